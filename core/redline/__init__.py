@@ -1,0 +1,1 @@
+"""Redline's library: experiment specs, tracks, the fast simulator, vision and laps."""

@@ -1,0 +1,22 @@
+"""Mistakes that a user can put right. Commands exit 2 on them and REST answers 4xx."""
+
+
+class UserError(ValueError):
+    """The request cannot be carried out as given; the message names the cause."""
+
+
+class NotFoundError(UserError):
+    """A named experiment, run or track does not exist."""
+
+
+class ConflictError(UserError):
+    """The request is well formed, but clashes with what is stored."""
+
+
+class FieldError(UserError):
+    """One key of an experiment is wrong."""
+
+    def __init__(self, field: str, problem: str) -> None:
+        super().__init__(f"{field}: {problem}" if field else problem)
+        self.field = field
+        self.problem = problem

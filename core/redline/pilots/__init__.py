@@ -1,0 +1,1 @@
+"""Pilots drive with a finished policy. Learning belongs to the trainer."""

@@ -1,0 +1,42 @@
+"""The reference driver."""
+
+from redline import camera
+from redline.compiled import Record, inlined, kernel, new_record, record_type
+from redline.sim.cars import STEP_S
+from redline.sim.loop import Actor, advance
+from redline.sim.state import Simulation
+from redline.spec.agents import PidAgent
+from redline.spec.driving import MAX_TURN_RATE, DrivingSpec
+
+_PID = record_type(
+    speed="f8", proportional="f8", integral="f8", derivative="f8", row="i8", error="f8", total="f8"
+)
+
+
+@inlined
+def _steer(sim: Simulation, pid: Record) -> bool:
+    point = sim.readings[pid.row]
+    starting = sim.drive.episode_steps == 0
+    if starting:
+        pid.error = pid.total = 0.0
+    # With the line out of sight, keep turning toward where it was.
+    error = pid.error if point < 0.0 else (camera.CENTRE_PX - point) / camera.CENTRE_PX
+    change = 0.0 if starting else (error - pid.error) / STEP_S
+    pid.error = error
+    pid.total += error * STEP_S
+    turn = pid.proportional * error + pid.integral * pid.total + pid.derivative * change
+    sim.drive.command_v = pid.speed
+    sim.drive.command_w = min(max(turn, -MAX_TURN_RATE), MAX_TURN_RATE)
+    return True
+
+
+@kernel
+def _drive_fast(sim: Simulation, pid: Record, until: int) -> None:
+    while advance(sim, until) and _steer(sim, pid):
+        pass
+
+
+def pid_pilot(spec: DrivingSpec) -> Actor:
+    assert isinstance(spec.agent, PidAgent)
+    row = spec.perception.rows.index(spec.reward.row)
+    return Actor(new_record(_PID, row=row, **spec.agent.model_dump(exclude={"kind"})), _steer, _drive_fast)

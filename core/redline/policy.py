@@ -1,0 +1,71 @@
+"""A trained driver together with the spec that gives its values meaning, and its file formats."""
+
+import csv
+import io
+import json
+from dataclasses import dataclass
+from typing import Self
+
+from redline.arrays import Arrays, pack, unpack
+from redline.camera import ROW_STATES, sectors
+from redline.errors import UserError
+from redline.results import QState, QTable
+from redline.spec.agents import TableAgent
+from redline.spec.experiment import RunSpec, parse_run
+
+
+@dataclass(frozen=True)
+class Policy:
+    spec: RunSpec
+    arrays: Arrays
+
+    @classmethod
+    def from_npz(cls, data: bytes) -> Self:
+        arrays = unpack(data)
+        return cls(parse_run(json.loads(str(arrays.pop("spec")))), arrays)
+
+    def to_npz(self) -> bytes:
+        return pack(self.arrays | {"spec": self.spec.model_dump_json()})
+
+    def q_table(self) -> QTable:
+        agent, rows = self.spec.agent, self.spec.perception.rows
+        if not isinstance(agent, TableAgent):
+            raise UserError(f"a {agent.kind} agent has no Q-table")
+        advised = len(rows) > 1 and agent.trust_visits > 0
+        learned = zip(*(self.arrays[name].tolist() for name in ("states", "values", "visits")), strict=True)
+        advice = zip(
+            range(ROW_STATES),
+            self.arrays["advice"].tolist(),
+            self.arrays["advice_visits"].tolist(),
+            strict=True,
+        )
+        return QTable(
+            rows=rows,
+            actions=self.spec.commands,
+            states=[
+                QState(
+                    sectors=sectors(code, len(rows)),
+                    values=values,
+                    visits=visits,
+                    trusted=not advised or min(visits) >= agent.trust_visits,
+                )
+                for code, values, visits in learned
+            ],
+            advice_row=self.spec.reward.row if advised else None,
+            advice=[
+                QState(sectors=sectors(code, 1), values=values, visits=visits, trusted=True)
+                for code, values, visits in advice
+                if advised
+            ],
+        )
+
+
+def q_table_csv(table: QTable) -> str:
+    """A line for each state and action. An empty sector means that the line was not seen."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*(f"sector_row_{row}" for row in table.rows), "v", "w", "value", "visits", "trusted"])
+    for state in table.states:
+        for command, value, visits in zip(table.actions, state.values, state.visits, strict=True):
+            writer.writerow([*state.sectors, *command, value, visits, int(state.trusted)])
+    return text.getvalue()

@@ -1,0 +1,116 @@
+"""What the lab reports. These shapes are the public interface of `--json` and of REST."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+UNFINISHED: tuple[State, ...] = ("queued", "running")
+
+
+class Lap(BaseModel):
+    track: str
+    track_sha256: str
+    simulator: str
+    direction: Literal["forward", "reverse"]
+    lap: int = Field(description="Counted from 1. Only the first starts from rest.")
+    completed: bool
+    percent: float
+    seconds: float | None = Field(description="null unless the lap was completed.")
+    attempts: int
+    max_deviation_m: float
+    mean_deviation_m: float
+    mean_speed_m_s: float
+    ended: Literal["finished", "wall", "line_lost", "stalled"]
+
+
+class Training(BaseModel):
+    """What happened while the agent learned."""
+
+    episodes: int = 0
+    first_lap_step: int | None = Field(
+        default=None, description="When it first drove a lap's length with no failure."
+    )
+    first_lap_episode: int | None = None
+    final_epsilon: float | None = None
+    table_states: int | None = None
+    table_size: int | None = Field(default=None, description="State-action pairs visited.")
+
+
+class Episodes(BaseModel):
+    """One entry of a run's history. In a long run it averages consecutive episodes."""
+
+    first_episode: int
+    episodes: int
+    end_step: int
+    mean_steps: float
+    mean_reward: float
+    failures: int
+
+
+class Run(BaseModel):
+    id: str
+    experiment_id: str
+    state: State
+    spec: dict[str, Any]
+    steps: int
+    train_seconds: float
+    policy_sha256: str | None
+    code_version: str | None
+    error: str | None
+    training: Training | None
+    laps: list[Lap]
+
+
+class ExperimentSummary(BaseModel):
+    id: str
+    name: str
+    state: State
+    created_at: datetime
+    counts: dict[State, int] = Field(description="How many runs are in each state.")
+    swept: list[str] = Field(description="The keys that the sweep varies.")
+
+
+class Experiment(ExperimentSummary):
+    runs: list[Run]
+
+
+class Progress(BaseModel):
+    state: State
+    counts: dict[State, int]
+    done: float = Field(description="Runs' worth of work done, counting parts of runs.")
+
+
+class QState(BaseModel):
+    sectors: list[int | None] = Field(description="One per watched row, left positive; null if not seen.")
+    values: list[float]
+    visits: list[int]
+    trusted: bool = Field(description="If false, the driver follows `advice` here.")
+
+
+class QTable(BaseModel):
+    rows: tuple[int, ...]
+    actions: tuple[tuple[float, float], ...]
+    states: list[QState]
+    advice_row: int | None
+    advice: list[QState]
+
+
+class TrackInfo(BaseModel):
+    name: str
+    sha256: str
+    length_m: float
+    narrowest_m: float
+    tightest_radius_m: float
+    stripe_m: float
+    built_in: bool
+    repairs: list[str] = []
+
+
+def overall_state(counts: dict[State, int]) -> State:
+    """An experiment's state, from those of its runs."""
+    if counts.get("running") or (counts.get("queued") and len(counts) > 1):
+        return "running"
+    order: tuple[State, ...] = ("queued", "failed", "cancelled")
+    return next((state for state in order if counts.get(state)), "succeeded")

@@ -1,0 +1,1 @@
+"""The driving task and the fast simulator."""

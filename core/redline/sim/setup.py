@@ -1,0 +1,62 @@
+"""Building a simulation from a run's spec."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from redline import camera
+from redline.chance import random_state
+from redline.compiled import Array, new_record, new_records
+from redline.sim.cars import STEP_S
+from redline.sim.course import lay_out
+from redline.sim.records import HISTORY_ENTRIES
+from redline.sim.state import DRIVE, EPISODES, RULES, TALLY, TRACE, Ending, Simulation, World
+from redline.spec.driving import DrivingSpec
+from redline.tracks.track import Track
+
+NEVER = 2**62
+DIRECTIONS = {"forward": 1.0, "reverse": -1.0, "both": 0.0}
+_STALL_S = 10.0
+_POSE_STREAM = 0
+
+
+def build_world(spec: DrivingSpec, tracks: Sequence[Track]) -> World:
+    episode, reward, rows = spec.episode, spec.reward, spec.perception.rows
+    rules = new_record(
+        RULES,
+        start_poses=episode.start_poses or 0,
+        start_direction=DIRECTIONS[episode.direction],
+        start_offset=episode.start_offset_m,
+        start_heading=episode.start_heading_rad,
+        max_steps=episode.max_steps or NEVER,
+        goal=np.inf,
+        max_episodes=NEVER,
+        error_row=rows.index(reward.row),
+        max_error=np.inf if episode.max_error is None else episode.max_error,
+        lost_steps=round(episode.lost_seconds / STEP_S),
+        stall_steps=round(_STALL_S / STEP_S),
+        **reward.model_dump(exclude={"row", "bands"}),
+    )
+    bands = np.array([(band.up_to, band.reward) for band in reward.bands], float).reshape(-1, 2)
+    return World(*lay_out(tracks), rules, bands, camera.row_distance(np.array(rows)))
+
+
+def new_drives(count: int, seed: int) -> Array:
+    """Cars that will each begin an episode at their next step."""
+    drives = new_records(DRIVE, count)
+    drives["ending"] = Ending.TIME_LIMIT
+    drives["random"] = np.random.default_rng(random_state(seed, _POSE_STREAM)).integers(
+        2**64, size=count, dtype="u8"
+    )
+    return drives
+
+
+def new_simulation(world: World, seed: int, trace_steps: int = 0) -> Simulation:
+    return Simulation(
+        world=world,
+        drive=new_drives(1, seed)[0],
+        readings=np.zeros(len(world.distances)),
+        tally=new_record(TALLY, per_entry=1),
+        history=new_records(EPISODES, HISTORY_ENTRIES),
+        trace=new_records(TRACE, trace_steps),
+    )

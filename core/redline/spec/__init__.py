@@ -1,0 +1,1 @@
+"""The experiment file: its keys, bounds, defaults and sweeps."""

@@ -1,0 +1,124 @@
+"""An experiment: a named spec, and the sweep that makes several runs of it."""
+
+import itertools
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from redline.errors import FieldError, UserError
+from redline.files import read_limited
+from redline.limits import MAX_EXPERIMENT_BYTES, MAX_RUNS
+from redline.spec.base import Section, suggestion, validate
+from redline.spec.driving import DrivingSpec
+
+RunSpec = DrivingSpec
+
+
+class Heading(Section):
+    """The keys that belong to the experiment as a whole."""
+
+    name: Annotated[
+        str,
+        Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$"),
+        BeforeValidator(lambda name: name if isinstance(name, list | dict | str | None) else str(name)),
+    ] = "experiment"
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(
+        default={}, max_length=32, description="Dotted keys and their values; one run per combination."
+    )
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    swept: list[str]
+    runs: list[RunSpec]
+
+
+def parse_run(given: Mapping[str, Any]) -> RunSpec:
+    return validate(DrivingSpec, given)
+
+
+def _with_key(spec: Mapping[str, Any], dotted: str, value: Any) -> dict[str, Any]:
+    key, _, rest = dotted.partition(".")
+    if not rest:
+        return {**spec, key: value}
+    section = spec.get(key, {})
+    if not isinstance(section, Mapping):
+        raise FieldError(f"sweep.{dotted}", f"'{key}' is not a section")
+    return {**spec, key: _with_key(section, rest, value)}
+
+
+def _check_top_level(body: Any) -> None:
+    if not isinstance(body, Mapping):
+        raise FieldError("", "an experiment is a set of keys and values, such as `track: simple`")
+    known = {*Heading.model_fields, *DrivingSpec.model_fields}
+    for key in body:
+        if key not in known:
+            raise FieldError(str(key)[:100], f"unknown key; {suggestion(str(key), known)}")
+
+
+def plan_experiment(body: Any) -> Plan:
+    """Validate an experiment and list its runs. The last swept key varies fastest."""
+    _check_top_level(body)
+    heading = validate(Heading, {key: body[key] for key in Heading.model_fields if body.get(key) is not None})
+    base = {key: value for key, value in body.items() if key not in Heading.model_fields}
+    size = math.prod(map(len, heading.sweep.values()))
+    if size > MAX_RUNS:
+        raise FieldError("sweep", f"makes {size:,} runs, and the limit is {MAX_RUNS:,}")
+    for key in heading.sweep:
+        if key in Heading.model_fields or key.count(".") > 2:
+            raise FieldError(f"sweep.{key[:100]}", "cannot be swept")
+    runs = []
+    for values in itertools.product(*heading.sweep.values()):
+        spec = base
+        # Whole sections go in first, so that `agent` cannot undo `agent.discount`.
+        for key, value in sorted(
+            zip(heading.sweep, values, strict=True), key=lambda pair: pair[0].count(".")
+        ):
+            spec = _with_key(spec, key, value)
+        runs.append(parse_run(spec))
+    return Plan(heading.name, list(heading.sweep), runs)
+
+
+def swept_value(spec: Mapping[str, Any], dotted: str) -> Any:
+    value: Any = spec
+    for key in dotted.split("."):
+        value = value[key]
+    return value
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    section: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in section:
+            raise ValueError(f"found duplicate key {key!r}")
+        section[key] = value
+    return section
+
+
+def decode_experiment(data: bytes, *, is_json: bool) -> Any:
+    try:
+        body = (
+            json.loads(data, object_pairs_hook=_unique_keys)
+            if is_json
+            else YAML(typ="safe", pure=True).load(data)
+        )
+    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        where = f"line {mark.line + 1}: " if mark else ""
+        raise UserError(f"not valid {'JSON' if is_json else 'YAML'}: {where}{problem}") from None
+    if body is None:
+        raise UserError("the experiment is empty; `{}` is the one with every default")
+    return body
+
+
+def read_experiment(path: Path) -> Any:
+    return decode_experiment(read_limited(path, MAX_EXPERIMENT_BYTES), is_json=path.suffix.lower() == ".json")

@@ -1,0 +1,115 @@
+"""Track files as tables of text: x, y and, optionally, the widths to the right and left."""
+
+import csv
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from redline.errors import UserError
+from redline.tracks.track import Floats, Track
+
+_COLUMNS = ("x", "y", "right", "left")
+_FILLER_WORDS = {"m", "metres", "meters", "w", "tr", "width", "track", "wall", "pos", "centre", "center"}
+_SEPARATORS = ";\t|,"
+
+Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A track as its file gives it."""
+
+    # Columns x and y, then right and left if there are widths.
+    points: Floats
+    # Where each point stands in the file, for messages.
+    lines: list[int]
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return None
+
+
+def _words(cell: str) -> list[str]:
+    return [word for word in re.findall(r"[a-z]+", cell.lower()) if word not in _FILLER_WORDS]
+
+
+def _split(text: str) -> list[Row]:
+    lines = text.splitlines()
+    body = [line for line in lines[len(lines) // 2 :] if re.search(r"\d", line)][:20]
+    separator = next(
+        (mark for mark in _SEPARATORS if 2 * sum(mark in line for line in body) > len(body)), None
+    )
+    reader = (
+        csv.reader(lines, delimiter=separator, skipinitialspace=True) if separator else map(str.split, lines)
+    )
+    try:
+        return [(number, cells) for number, cells in enumerate(reader, 1) if "".join(cells).strip()]
+    except csv.Error as error:
+        raise UserError(f"not a table of text: {error}") from None
+
+
+def _named_columns(line: int, header: list[str]) -> list[int] | None:
+    names = [" ".join(_words(cell)) for cell in header if cell != "#"]
+    if "x" not in names or "y" not in names:
+        return None
+    for name in _COLUMNS:
+        if names.count(name) > 1:
+            raise UserError(f"line {line}: two columns are named {name}")
+    found = [names.index(name) for name in _COLUMNS if name in names]
+    if len(found) < len(_COLUMNS) and re.search("right|left|width", " ".join(header).lower()):
+        raise UserError(f"line {line}: give both widths in metres, named w_tr_right_m and w_tr_left_m")
+    return found
+
+
+def _find_columns(rows: list[Row]) -> tuple[list[int], list[Row]]:
+    """The columns to read, and the rows that hold points."""
+    for position, (line, cells) in enumerate(rows):
+        if columns := _named_columns(line, cells):
+            return columns, rows[position + 1 :]
+        filled = [index for index, cell in enumerate(cells) if cell.strip()]
+        if sum(_number(cells[index]) is not None for index in filled) < 2:
+            continue
+        above = [cell for cell in rows[position - 1][1] if cell.strip()] if position else []
+        if len(above) >= len(filled):
+            names = ", ".join(above)[:100]
+            raise UserError(
+                f"line {rows[position - 1][0]}: no columns are named x and y, in metres (found {names})"
+            )
+        if len(filled) not in (2, 4):
+            raise UserError(
+                f"line {line}: with no header, give x, y or x, y, right, left; found {len(filled)} columns"
+            )
+        return filled, rows[position:]
+    raise UserError("found no rows of numbers; a track is a table of x and y in metres, saved as UTF-8 text")
+
+
+def read_table(data: bytes) -> Outline:
+    columns, rows = _find_columns(_split(data.decode("utf-8-sig", errors="replace")))
+    rows = [(line, cells) for line, cells in rows if not cells[0].lstrip().startswith("#")]
+    points = []
+    point_line = comma_line = 0
+    for line, cells in rows:
+        if len(cells) > len(rows[0][1]) and "".join(cells[len(rows[0][1]) :]).strip():
+            raise UserError(f"line {line}: has more columns than line {rows[0][0]}")
+        for name, column in zip(_COLUMNS, columns, strict=False):
+            cell = cells[column] if column < len(cells) else ""
+            value = _number(cell)
+            if value is None or not math.isfinite(value):
+                raise UserError(f"line {line}: {name} should be a number, not {cell.strip()[:40]!r}")
+            point_line, comma_line = line if "." in cell else point_line, line if "," in cell else comma_line
+            points.append(value)
+        if point_line and comma_line:
+            raise UserError(
+                f"line {line}: decimal points are mixed with commas; use one, with no thousands mark"
+            )
+    return Outline(np.array(points).reshape(-1, len(columns)), [line for line, _ in rows])
+
+
+def track_csv(track: Track) -> str:
+    rows = (",".join(map(str, point)) for point in track.points.tolist())
+    return "\n".join(["# x_m,y_m,w_tr_right_m,w_tr_left_m", *rows, ""])
