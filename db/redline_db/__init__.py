@@ -1,0 +1,1 @@
+"""The store: experiments, runs, results and tracks, on SQLite or Postgres."""

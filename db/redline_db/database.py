@@ -1,0 +1,80 @@
+"""Connections, transactions and the database's clock."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from sqlalchemy import URL, Connection, Double, create_engine, event
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.functions import FunctionElement
+
+from redline_db.models import Base
+from redline_db.schema import is_current, upgrade
+
+_BUSY_SECONDS = 60
+
+
+class Now(FunctionElement[float]):
+    """Seconds since 1970 on the database's clock, the one clock that all hosts share."""
+
+    type = Double()
+    inherit_cache = True
+
+
+@compiles(Now, "sqlite")
+def _sqlite_now(*_: Any, **__: Any) -> str:
+    return "((julianday('now') - 2440587.5) * 86400.0)"
+
+
+@compiles(Now, "postgresql")
+def _postgres_now(*_: Any, **__: Any) -> str:
+    return "CAST(EXTRACT(EPOCH FROM statement_timestamp()) AS DOUBLE PRECISION)"
+
+
+def _configure_sqlite(connection: Any, _: Any) -> None:
+    # The driver would otherwise begin transactions late, and never for a read.
+    connection.isolation_level = None
+    connection.execute("PRAGMA foreign_keys = ON")
+
+
+class Database:
+    def __init__(self, url: str | URL) -> None:
+        self.engine = create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1)
+        event.listen(self.engine, "connect", _configure_sqlite)
+
+    @classmethod
+    def embedded(cls, home: Path) -> Self:
+        home.mkdir(parents=True, exist_ok=True)
+        database = cls(URL.create("sqlite", database=str(home / "redline.sqlite")))
+        database.migrate()
+        return database
+
+    def migrate(self) -> None:
+        with self.reading() as connection:
+            if is_current(connection):
+                return
+        with self.writing() as connection:
+            upgrade(connection)
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """A transaction that sees one moment's state."""
+        with self.engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        with self.engine.begin() as connection:
+            # SQLite waits for the write lock only if it is asked for before the first read.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+
+def insert_or(connection: Connection, table: type[Base]) -> sqlite.Insert | postgresql.Insert:
+    """An insert that takes an `on_conflict_...` clause."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)

@@ -1,0 +1,102 @@
+"""The tables. A change here needs a migration."""
+
+from typing import Any, ClassVar
+
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, String
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from redline.results import State
+
+Document = dict[str, Any]
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {Document: JSON, list[str]: JSON, float: Double, State: String}
+
+
+def _part_of_run() -> Mapped[str]:
+    return mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
+
+
+class ExperimentRow(Base):
+    __tablename__ = "experiments"
+
+    number: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str]
+    swept: Mapped[list[str]]
+    created_at: Mapped[float]
+
+
+class RunRow(Base):
+    __tablename__ = "runs"
+    __table_args__ = (Index(None, "experiment_id", "state"), Index(None, "state", "number"))
+
+    number: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(unique=True)
+    experiment_id: Mapped[str] = mapped_column(ForeignKey("experiments.id", ondelete="CASCADE"))
+    spec: Mapped[Document]
+    # The content hash of each track that the spec names, fixed at submission.
+    tracks: Mapped[Document]
+    state: Mapped[State]
+    # The fence: a worker's writes count only while this matches its claim.
+    attempt: Mapped[int] = mapped_column(default=0)
+    lease_expires_at: Mapped[float | None]
+    steps: Mapped[int] = mapped_column(BigInteger, default=0)
+    train_seconds: Mapped[float] = mapped_column(default=0.0)
+    progress: Mapped[float] = mapped_column(default=0.0)
+    error: Mapped[str | None]
+
+
+class CheckpointRow(Base):
+    __tablename__ = "checkpoints"
+
+    run_id: Mapped[str] = _part_of_run()
+    train_seconds: Mapped[float]
+    data: Mapped[bytes]
+
+
+class ResultRow(Base):
+    """Its key allows one result per run."""
+
+    __tablename__ = "results"
+
+    run_id: Mapped[str] = _part_of_run()
+    policy_sha256: Mapped[str]
+    code_version: Mapped[str]
+    training: Mapped[Document]
+    policy: Mapped[bytes]
+    history: Mapped[bytes]
+
+
+class LapRow(Base):
+    __tablename__ = "laps"
+
+    run_id: Mapped[str] = _part_of_run()
+    position: Mapped[int] = mapped_column(primary_key=True)
+    record: Mapped[Document]
+
+
+class TrackRow(Base):
+    """Geometry by content hash. It never changes, so old runs keep the tracks that they drove."""
+
+    __tablename__ = "tracks"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
+class TrackNameRow(Base):
+    __tablename__ = "track_names"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    sha256: Mapped[str] = mapped_column(ForeignKey("tracks.sha256"))
+    info: Mapped[Document]

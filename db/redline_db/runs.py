@@ -1,0 +1,73 @@
+"""Reading runs and their results."""
+
+from collections import defaultdict
+
+from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy.orm import InstrumentedAttribute
+
+from redline.arrays import Arrays, unpack
+from redline.errors import ConflictError, NotFoundError
+from redline.results import Episodes, Run
+from redline_db.models import Document, LapRow, ResultRow, RunRow
+
+
+def where(connection: Connection, condition: ColumnElement[bool]) -> list[Run]:
+    laps: dict[str, list[Document]] = defaultdict(list)
+    for run_id, record in connection.execute(
+        select(LapRow.run_id, LapRow.record).join(RunRow).where(condition).order_by(LapRow.position)
+    ):
+        laps[run_id].append(record)
+    rows = connection.execute(
+        select(
+            *(RunRow.id, RunRow.experiment_id, RunRow.state, RunRow.spec, RunRow.steps, RunRow.train_seconds),
+            *(RunRow.error, ResultRow.policy_sha256, ResultRow.code_version, ResultRow.training),
+        )
+        .outerjoin(ResultRow)
+        .where(condition)
+        .order_by(RunRow.number)
+    ).mappings()
+    return [Run.model_validate({**row, "laps": laps[row["id"]]}) for row in rows]
+
+
+def read(connection: Connection, run_id: str) -> Run:
+    """An experiment with one run may stand for it."""
+    ids = connection.scalars(
+        select(RunRow.id).where((RunRow.id == run_id) | (RunRow.experiment_id == run_id)).limit(2)
+    ).all()
+    if not ids:
+        raise NotFoundError(f"no run has the id '{run_id}'")
+    if len(ids) > 1:
+        raise NotFoundError(f"'{run_id}' is an experiment with several runs; name one, such as {run_id}-0")
+    return where(connection, RunRow.id == ids[0])[0]
+
+
+def _result_arrays(connection: Connection, run: Run, column: InstrumentedAttribute[bytes]) -> Arrays:
+    data = connection.scalar(select(column).where(ResultRow.run_id == run.id))
+    if data is None:
+        raise ConflictError(f"run {run.id} has no result: it is {run.state}")
+    return unpack(data)
+
+
+def policy(connection: Connection, run: Run) -> Arrays:
+    return _result_arrays(connection, run, ResultRow.policy)
+
+
+def episodes(connection: Connection, run: Run) -> list[Episodes]:
+    entries = []
+    first_episode, end_step = 1, 0
+    for count, steps, reward, failures in _result_arrays(connection, run, ResultRow.history)[
+        "history"
+    ].tolist():
+        end_step += steps
+        entries.append(
+            Episodes(
+                first_episode=first_episode,
+                episodes=count,
+                end_step=end_step,
+                mean_steps=steps / count,
+                mean_reward=reward / count,
+                failures=failures,
+            )
+        )
+        first_episode += count
+    return entries
