@@ -1,0 +1,15 @@
+"""Choosing the trainer for a spec."""
+
+from collections.abc import Sequence
+
+from redline.sim.loop import Simulator
+from redline.spec.agents import PidAgent
+from redline.spec.experiment import RunSpec
+from redline.tracks.track import Track
+from redline_trainer.agents.table_trainer import TableTrainer
+from redline_trainer.agents.trainer import Trainer
+
+
+def new_trainer(spec: RunSpec, tracks: Sequence[Track], simulator: Simulator) -> Trainer | None:
+    """None for an agent that does not learn."""
+    return None if isinstance(spec.agent, PidAgent) else TableTrainer(spec, tracks, simulator)

@@ -1,0 +1,30 @@
+"""What the run loop needs from an agent in training."""
+
+from typing import Protocol
+
+from redline.arrays import Arrays
+from redline.compiled import Array
+from redline.results import Training
+
+
+class Trainer(Protocol):
+    """Its result depends on the steps trained alone, never on how they were split into calls."""
+
+    @property
+    def steps(self) -> int: ...
+
+    def train(self, until: int) -> None:
+        """Learn until the step count reaches `until`. Even with nothing to do, this compiles."""
+
+    def policy(self) -> Arrays:
+        """The learned values, as a pilot takes them."""
+
+    def checkpoint(self) -> Arrays:
+        """Everything that `restore` needs to carry on exactly, random state included."""
+
+    def restore(self, checkpoint: Arrays) -> None: ...
+
+    def summary(self) -> Training: ...
+
+    def history(self) -> Array:
+        """`EPISODES` records."""
