@@ -1,0 +1,33 @@
+"""The command's entry point. Commands import the lab when they run, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from redline.errors import UserError
+from redline_cli import experiments, runs, tracks
+
+app = typer.Typer(
+    help="Reinforcement learning on camera-driven race cars.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(experiments.app)
+app.add_typer(runs.app)
+app.add_typer(tracks.app, name="track")
+
+
+def _exit(message: object, status: int) -> None:
+    print(f"redline: {message}", file=sys.stderr)
+    sys.exit(status)
+
+
+def main() -> None:
+    try:
+        app()
+    except UserError as error:
+        _exit(error, 2)
+    except OSError as error:
+        _exit(f"{error.filename}: {error.strerror}" if error.filename else error, 2 if error.filename else 1)

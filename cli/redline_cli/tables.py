@@ -1,0 +1,134 @@
+"""Results as text for people."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import typer
+from rich.cells import cell_len
+
+from redline.results import Experiment, ExperimentSummary, Lap, Run, State, TrackInfo
+from redline.spec.experiment import swept_value
+
+
+def _text(value: Any) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, dict) and "kind" in value:
+        return " ".join(str(value[key]) for key in ("kind", "preset", "rows") if value.get(key))
+    return json.dumps(value) if isinstance(value, list | dict) else str(value)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Plain columns, never wrapped or cut, so that ids can be copied and long tables print at once."""
+    lines = [list(header), *([_text(value) for value in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    texts = [
+        "  ".join(
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
+        ).rstrip()
+        for line in lines
+    ]
+    typer.echo("\n".join([typer.style(texts[0], bold=True), *texts[1:]]))
+
+
+def count_states(counts: Mapping[State, int]) -> str:
+    return ", ".join(f"{count:,} {state}" for state, count in counts.items())
+
+
+def print_experiments(experiments: Sequence[ExperimentSummary]) -> None:
+    print_table(
+        ("id", "name", "state", "runs", "created"),
+        (
+            (
+                each.id,
+                each.name,
+                each.state,
+                count_states(each.counts),
+                f"{each.created_at.astimezone():%Y-%m-%d %H:%M}",
+            )
+            for each in experiments
+        ),
+    )
+
+
+def _lap_column(lap: Lap) -> str:
+    notes = [lap.simulator] * (lap.simulator != "fast") + ["reverse"] * (lap.direction == "reverse")
+    return " ".join([lap.track, *notes, *[f"lap {lap.lap}"] * (lap.lap > 1)])
+
+
+def _lap_result(lap: Lap) -> str:
+    return (
+        f"{lap.seconds:.1f} s" if lap.completed else f"{lap.ended.replace('_', ' ')} at {int(lap.percent)}%"
+    )
+
+
+def print_experiment(experiment: Experiment) -> None:
+    laps = [lap for run in experiment.runs for lap in run.laps]
+    columns = list(dict.fromkeys(map(_lap_column, laps)))
+    rows = []
+    for run in experiment.runs:
+        results = {_lap_column(lap): _lap_result(lap) for lap in run.laps}
+        settings = [swept_value(run.spec, key) for key in experiment.swept]
+        rows.append(
+            [
+                run.id,
+                *settings,
+                run.state,
+                f"{run.steps:,}",
+                f"{run.train_seconds:.2f} s",
+                *map(results.get, columns),
+            ]
+        )
+    print_table(["run", *experiment.swept, "state", "steps", "trained", *columns], rows)
+    for run in experiment.runs:
+        if run.error:
+            typer.echo(f"{run.id}: {run.error}")
+    completed = f"; {sum(lap.completed for lap in laps)} of {len(laps)} laps completed" if laps else ""
+    typer.echo(f"\n{experiment.name} ({experiment.id}): {count_states(experiment.counts)}{completed}")
+
+
+def print_laps(laps: Sequence[Lap]) -> None:
+    print_table(
+        ("track", "result", "attempts", "mean speed", "mean deviation", "max deviation"),
+        (
+            (
+                *(_lap_column(lap), _lap_result(lap), lap.attempts, f"{lap.mean_speed_m_s:.2f} m/s"),
+                *(f"{lap.mean_deviation_m:.2f} m", f"{lap.max_deviation_m:.2f} m"),
+            )
+            for lap in laps
+        ),
+    )
+
+
+def print_run(run: Run) -> None:
+    facts = run.model_dump(exclude={"id", "spec", "laps", "training"}) | dict(run.training or {})
+    settings = {key: json.dumps(value) for key, value in run.spec.items()}
+    print_table(("run", run.id), [fact for fact in (settings | facts).items() if fact[1] is not None])
+    if run.laps:
+        typer.echo()
+        print_laps(run.laps)
+
+
+def print_tracks(tracks: Sequence[TrackInfo]) -> None:
+    print_table(
+        ("name", "length", "narrowest", "tightest radius", "source", "sha256"),
+        (
+            (
+                *(
+                    track.name,
+                    f"{track.length_m:,.1f} m",
+                    f"{track.narrowest_m} m",
+                    f"{track.tightest_radius_m} m",
+                ),
+                *("built in" if track.built_in else "imported", track.sha256[:12]),
+            )
+            for track in tracks
+        ),
+    )
+
+
+def print_track(track: TrackInfo) -> None:
+    print_tracks([track])
+    for repair in track.repairs:
+        typer.echo(f"Repair: {repair}")

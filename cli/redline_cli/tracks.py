@@ -1,0 +1,57 @@
+"""The `track` commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from redline.files import read_limited
+from redline.limits import MAX_TRACK_BYTES
+from redline.names import fold_name
+from redline.tracks import DEFAULT_STRIPE_M
+from redline_cli.common import AsJson, open_lab, print_json
+
+app = typer.Typer(help="Import, list, show and export circuits.", no_args_is_help=True)
+
+
+@app.command("import")
+def import_track(
+    file: Annotated[Path, typer.Argument(help="A table of x, y, right width and left width, in metres.")],
+    name: Annotated[str, typer.Option(help="What experiments will call it.")],
+    scale: Annotated[float, typer.Option(help="Multiplies every length in the file.")] = 1.0,
+    stripe: Annotated[float, typer.Option(help="The red line's width in metres.")] = DEFAULT_STRIPE_M,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Take the name over from another track.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Add a circuit from a file."""
+    from redline.spec.base import validate
+    from redline.spec.options import ImportOptions
+    from redline_cli.tables import print_track
+
+    options = validate(ImportOptions, {"name": name, "scale": scale, "stripe_m": stripe, "replace": replace})
+    data = read_limited(file, MAX_TRACK_BYTES)
+    (print_json if as_json else print_track)(open_lab().import_track(data, options))
+
+
+@app.command("list")
+def list_tracks(as_json: AsJson = False) -> None:
+    """List the built-in and imported circuits."""
+    from redline_cli.tables import print_tracks
+
+    (print_json if as_json else print_tracks)(open_lab().tracks())
+
+
+@app.command()
+def show(name: str, as_json: AsJson = False) -> None:
+    """Describe one circuit."""
+    from redline_cli.tables import print_track
+
+    (print_json if as_json else print_track)(open_lab().track(fold_name(name)))
+
+
+@app.command()
+def export(name: str) -> None:
+    """Print a circuit as CSV, in the form that `import` reads."""
+    typer.echo(open_lab().track_csv(fold_name(name)), nl=False)
