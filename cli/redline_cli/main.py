@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from redline.errors import UserError
+from redline.errors import UnavailableError, UserError
 from redline_cli import experiments, runs, tracks
 
 app = typer.Typer(
@@ -29,5 +29,7 @@ def main() -> None:
         app()
     except UserError as error:
         _exit(error, 2)
+    except UnavailableError as error:
+        _exit(error, 1)
     except OSError as error:
         _exit(f"{error.filename}: {error.strerror}" if error.filename else error, 2 if error.filename else 1)

@@ -13,6 +13,10 @@ class ConflictError(UserError):
     """The request is well formed, but clashes with what is stored."""
 
 
+class UnavailableError(Exception):
+    """The store or a service cannot be reached now. Commands exit 1 and REST answers 503."""
+
+
 class FieldError(UserError):
     """One key of an experiment is wrong."""
 

@@ -1,15 +1,17 @@
 """Connections, transactions and the database's clock."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from sqlalchemy import URL, Connection, Double, create_engine, event
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import DatabaseError, OperationalError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
+from redline.errors import UnavailableError
 from redline_db.models import Base
 from redline_db.schema import is_current, upgrade
 
@@ -57,22 +59,35 @@ class Database:
                 return
         with self.writing() as connection:
             upgrade(connection)
-        with self.engine.connect() as connection:
+        # This is refused at once while another new command writes; that one then makes the same change.
+        with suppress(OperationalError), self.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """A transaction that sees one moment's state."""
-        with self.engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN")
+        with self._transaction("BEGIN") as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        with self.engine.begin() as connection:
-            # SQLite waits for the write lock only if it is asked for before the first read.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        # SQLite waits for the write lock only if it is asked for before the first read.
+        with self._transaction("BEGIN IMMEDIATE") as connection:
             yield connection
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        try:
+            with self.engine.begin() as connection:
+                connection.exec_driver_sql(begin)
+                yield connection
+        except DatabaseError as error:
+            # The other subclasses are faults in our statements, not in the store.
+            if type(error) not in (DatabaseError, OperationalError):
+                raise
+            raise UnavailableError(
+                f"cannot use the store {self.engine.url.database}: {error.orig}"
+            ) from error
 
 
 def insert_or(connection: Connection, table: type[Base]) -> sqlite.Insert | postgresql.Insert:

@@ -5,12 +5,11 @@ import threading
 import time
 from contextlib import suppress
 
-from sqlalchemy.exc import OperationalError
-
 import redline
 import redline_trainer
 from redline.arrays import Arrays, fingerprint, pack, unpack
 from redline.compiled import new_records
+from redline.errors import UnavailableError
 from redline.laps import Outing
 from redline.policy import Policy
 from redline.results import Lap, Training
@@ -120,7 +119,7 @@ def execute(database: Database, lease: Lease, stop: threading.Event) -> None:
         except _StoppedError:
             with database.writing() as connection:
                 leases.release(connection, lease)
-        except (LeaseLostError, OperationalError):
+        except (LeaseLostError, UnavailableError):
             # Neither is the run's fault. It stays as the store last knew it, to be taken up again.
             raise
         except Exception as error:

@@ -4,8 +4,7 @@ import logging
 import threading
 from typing import Self
 
-from sqlalchemy.exc import OperationalError
-
+from redline.errors import UnavailableError
 from redline_db import leases
 from redline_db.database import Database
 from redline_db.leases import Effort, Lease, LeaseLostError
@@ -44,5 +43,5 @@ class Heartbeat:
                     leases.renew(connection, self._lease, self.effort)
             except LeaseLostError as error:
                 self._lost = error
-            except OperationalError as error:
-                log.warning("could not renew the lease on %s: %s", self._lease.run_id, error.orig)
+            except UnavailableError as error:
+                log.warning("could not renew the lease on %s: %s", self._lease.run_id, error)

@@ -16,7 +16,7 @@ from redline.tracks.track import SPACING_M, Floats, Points, Track, chords, turns
 MIN_POINTS = 8
 MIN_WALL_M = 0.6
 MAX_WALL_M = 50.0
-MIN_RADIUS_M = 1.2
+MIN_RADIUS_M = 1.0
 DEFAULT_WALL_M = 1.5
 # How far rounding a corner may move the line, as a share of the distance to the nearest wall.
 _MOST_ROUNDING = 0.5
