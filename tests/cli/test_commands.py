@@ -1,0 +1,83 @@
+import json
+import signal
+
+import numpy as np
+import pytest
+from sqlalchemy import select
+
+from redline_db.models import CheckpointRow
+from tests.support import ROOT, SHAPES, outline_csv, wait_for
+
+
+def hashes(experiment):
+    return [run["policy_sha256"] for run in experiment["runs"]]
+
+
+def test_from_training_to_export(redline):
+    assert "6 of 6 laps completed" in redline("run", ROOT / "examples" / "quickstart.yaml")
+    (listed,) = redline.json("list")
+    run = redline.json("show", listed["id"])["runs"][0]
+    assert redline.json("evaluate", run["id"], "--track", "simple") == run["laps"][0]
+
+    header, *rows = redline("trace", run["id"], "--track", "simple").splitlines()
+    assert header == "t,x,y,yaw,v,w"
+    assert float(rows[-1].split(",")[0]) == pytest.approx(run["laps"][0]["seconds"], abs=0.05)
+
+    with np.load(redline.folder / redline("export", run["id"]).strip()) as policy:
+        assert policy["visits"].sum() == run["steps"]
+    redline("export", run["id"], "-o", "table.csv")
+    assert (redline.folder / "table.csv").read_text().startswith("sector_row_60,v,w,value")
+
+    track = redline.json(
+        "track", "import", redline.file(outline_csv(SHAPES["eight"]), "a.csv"), "--name", "8"
+    )
+    assert redline.json("track", "list")[-1] == track
+    assert redline.json("evaluate", run["id"], "--track", "8", "--direction", "reverse")["completed"]
+
+    redline("delete", listed["id"])
+    assert redline.json("list") == []
+
+
+def test_jobs_do_not_change_the_policies(redline):
+    file = redline.file({"steps": 300_000, "sweep": {"seed": [0, 1, 2, 3]}})
+    assert hashes(redline.json("run", file, "--jobs", 1)) == hashes(redline.json("run", file, "--jobs", 3))
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill -9"])
+def test_resume_ends_with_the_same_policy(redline, lab, how):
+    file = redline.file({"steps": 60_000_000, "perception": {"points": 3}})
+
+    def checkpointed():
+        with lab.database.reading() as connection:
+            return connection.scalar(select(CheckpointRow.run_id))
+
+    process = redline.start("run", file)
+    run_id = wait_for(checkpointed)
+    process.send_signal(how)
+    process.communicate()
+    assert lab.run(run_id).state != "succeeded"
+    uninterrupted = redline.start("run", file, "--json")
+    resumed = redline.json("resume", lab.run(run_id).experiment_id)
+    assert hashes(resumed) == hashes(json.loads(uninterrupted.communicate()[0]))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("track: [", "not valid YAML"), ("track: monaco", "unknown track"), ("steps: -1", "steps: should be")],
+)
+def test_a_mistake_exits_2_with_one_line_and_stores_nothing(redline, text, message):
+    (line,) = redline("run", redline.file(text), status=2).splitlines()
+    assert message in line
+    assert redline.json("list") == []
+
+
+def test_several_commands_open_a_new_store_at_once(redline):
+    for process in [redline.start("list", "--json") for _ in range(6)]:
+        assert process.communicate() == ("[]\n", "")
+
+
+def test_a_damaged_store_gets_one_message(redline):
+    (redline.folder / "home").mkdir()
+    redline.file("this is not a database" * 100, "home/redline.sqlite")
+    (line,) = redline("list", status=1).splitlines()
+    assert "not a database" in line

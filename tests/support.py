@@ -1,0 +1,132 @@
+"""What the tests and benchmarks share."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from redline.laps import Outing
+from redline.policy import Policy
+from redline.sim.loop import FastSimulator
+from redline.sim.referee import place
+from redline.sim.setup import build_world, new_simulation
+from redline.spec.experiment import parse_run
+from redline.spec.options import ImportOptions, LapRequest
+from redline.tracks.builtin import builtin_track
+from redline.tracks.importing import import_track
+from redline_trainer.agents.load import new_trainer
+from redline_trainer.embedded import work_through
+
+ROOT = Path(__file__).parents[1]
+REDLINE = str(Path(sys.executable).with_name("redline"))
+
+
+def shared_data(name):
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"the reference data ../shared/data/{name} is not here")
+    return path
+
+
+def missing(reason):
+    """Skip for want of a program or server. CI installs them all, so there this fails."""
+    (pytest.fail if os.environ.get("REDLINE_TEST_EVERYTHING") else pytest.skip)(reason)
+
+
+def wait_for(condition, seconds=120, every=0.05):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(every)
+    return result
+
+
+class Command:
+    """The real `redline` command, with its own store and working folder."""
+
+    def __init__(self, folder, **variables):
+        self.folder = folder
+        self.env = os.environ | {"REDLINE_HOME": str(folder / "home")} | variables
+
+    def start(self, *arguments):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen([REDLINE, *map(str, arguments)], env=self.env, cwd=self.folder, **pipes)
+
+    def __call__(self, *arguments, status=0):
+        process = self.start(*arguments)
+        out, err = process.communicate(timeout=600)
+        assert process.returncode == status, err
+        return err if status else out
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json"))
+
+    def file(self, content, name="experiment.yaml"):
+        (self.folder / name).write_text(content if isinstance(content, str) else json.dumps(content))
+        return self.folder / name
+
+
+def finish(lab, body, jobs=2):
+    experiment = lab.submit(body)
+    for _ in work_through(lab.database, experiment.id, jobs):
+        pass
+    return lab.experiment(experiment.id)
+
+
+def trainer_for(**given):
+    spec = parse_run(given)
+    return spec, new_trainer(spec, [builtin_track(spec.track)], FastSimulator())
+
+
+def trained(**given):
+    spec, trainer = trainer_for(**given)
+    if trainer is None:
+        return Policy(spec, {})
+    trainer.train(spec.steps)
+    return Policy(spec, trainer.policy())
+
+
+def drive_laps(policy, track, **options):
+    outing = Outing(policy, track, LapRequest(track="any", **options))
+    return outing.time_laps(outing.best_attempt(FastSimulator()))
+
+
+def simulation(track, **given):
+    return new_simulation(build_world(parse_run(given), [track]), seed=0)
+
+
+def random_poses(sim, count, seed=0, offset=1.0, heading=0.8):
+    """Stand the car at one seeded pose after another, facing either way."""
+    rng = np.random.default_rng(seed)
+    for _ in range(count):
+        sim.drive.direction = rng.choice([-1.0, 1.0])
+        index = rng.integers(sim.world.spans[0].count)
+        place(sim.world, sim.drive, index, rng.uniform(-offset, offset), rng.uniform(-heading, heading))
+        yield sim.drive
+
+
+def outline_csv(line, wall=1.5):
+    rows = (f"{point.real:.4f},{point.imag:.4f},{wall},{wall}" for point in line)
+    return "\n".join(["x_m,y_m,w_tr_right_m,w_tr_left_m", *rows, ""])
+
+
+_ANGLES = np.linspace(0, 2 * np.pi, 400, endpoint=False)
+SHAPES = {
+    "circle": 20 * np.exp(1j * _ANGLES),
+    "eight": 40 * np.sin(_ANGLES) + 18j * np.sin(2 * _ANGLES),
+    "clover": (40 + 12 * np.cos(5 * _ANGLES)) * np.exp(-1j * _ANGLES),
+}
+
+
+def track_from(data, **options):
+    data = data.encode() if isinstance(data, str) else data
+    return import_track(data, ImportOptions(name="own", **options))[0]
+
+
+def shape(name):
+    return track_from(outline_csv(SHAPES[name]))
