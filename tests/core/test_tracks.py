@@ -71,10 +71,11 @@ def test_repairs_are_listed():
         ("\n".join(ROWS[:4]), "at least 8"),
         ("\n".join(ROWS[:200]), "line 200: not a loop"),
         ("\n".join([*ROWS[:9], "nan,1,1,1", *ROWS[9:]]), "line 10: x should be a number"),
+        ("\n".join([*ROWS[:9], "#DIV/0!,1,1,1", *ROWS[9:]]), "line 10: x should be a number"),
         (outline_csv(SHAPES["circle"], wall=0.3), "too narrow.*scale of 2"),
         (outline_csv(SHAPES["circle"] * 1000), "limit is 100 km"),
     ],
-    ids=["empty", "few", "open", "nan", "narrow", "long"],
+    ids=["empty", "few", "open", "nan", "error cell", "narrow", "long"],
 )
 def test_refusals_name_the_cause(text, message):
     with pytest.raises(UserError, match=message):

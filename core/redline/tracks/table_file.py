@@ -13,6 +13,8 @@ from redline.tracks.track import Floats, Track
 _COLUMNS = ("x", "y", "right", "left")
 _FILLER_WORDS = {"m", "metres", "meters", "w", "tr", "width", "track", "wall", "pos", "centre", "center"}
 _SEPARATORS = ";\t|,"
+# A spreadsheet's errors, such as #N/A and #DIV/0!, start as comments do.
+_COMMENT = re.compile(r"\s*#(?![A-Z]+[!?]|[A-Z]+/[A-Z0]|#+$)")
 
 Row = tuple[int, list[str]]
 
@@ -90,7 +92,7 @@ def _find_columns(rows: list[Row]) -> tuple[list[int], list[Row]]:
 
 def read_table(data: bytes) -> Outline:
     columns, rows = _find_columns(_split(data.decode("utf-8-sig", errors="replace")))
-    rows = [(line, cells) for line, cells in rows if not cells[0].lstrip().startswith("#")]
+    rows = [(line, cells) for line, cells in rows if not _COMMENT.match(cells[0])]
     points = []
     point_line = comma_line = 0
     for line, cells in rows:
