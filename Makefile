@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint bench lock
+.PHONY: demo test lint bench up down lock
 
 demo: $(INSTALLED)
 	$(BIN)/redline run examples/quickstart.yaml
@@ -19,9 +19,17 @@ lint: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(BENCH)
 
+up:
+	deploy/up
+
+down:
+	deploy/compose down
+
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 lock:
 	$(LOCK) pyproject.toml --all-extras --group dev -o locks/dev.txt
+	$(LOCK) pyproject.toml --extra server -c locks/dev.txt -o locks/server.txt
+	$(LOCK) --group build -c locks/dev.txt -o locks/build.txt
 
 $(INSTALLED): pyproject.toml locks/dev.txt
 	$(PYTHON) -m venv .venv

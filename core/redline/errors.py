@@ -13,6 +13,14 @@ class ConflictError(UserError):
     """The request is well formed, but clashes with what is stored."""
 
 
+class ForbiddenError(UserError):
+    """The token is not valid, or its user may not do this."""
+
+
+class QuotaError(UserError):
+    """The user already has as much on the server as it allows."""
+
+
 class UnavailableError(Exception):
     """The store or a service cannot be reached now. Commands exit 1 and REST answers 503."""
 
@@ -24,3 +32,14 @@ class FieldError(UserError):
         super().__init__(f"{field}: {problem}" if field else problem)
         self.field = field
         self.problem = problem
+
+
+# Each error's HTTP status.
+STATUSES: dict[type[Exception], int] = {
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    ConflictError: 409,
+    UserError: 422,
+    QuotaError: 429,
+    UnavailableError: 503,
+}

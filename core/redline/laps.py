@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from redline.compiled import Array
+from redline.limits import MAX_ATTEMPT_STEPS
 from redline.pilots.load import load_pilot
 from redline.policy import Policy
 from redline.results import Lap
 from redline.sim.cars import STEP_S
 from redline.sim.loop import Simulator
-from redline.sim.setup import DIRECTIONS, NEVER, build_world, new_simulation
+from redline.sim.setup import DIRECTIONS, build_world, new_simulation
 from redline.sim.state import Ending
 from redline.spec.options import LapRequest
 from redline.tracks.track import Track
@@ -45,7 +46,11 @@ class Outing:
         rules.start_poses, rules.start_direction = 1, DIRECTIONS[self.request.direction]
         rules.start_offset = _RETRY_OFFSET_M * (number > 1)
         rules.start_heading = _RETRY_HEADING_RAD * (number > 1)
-        rules.goal, rules.max_episodes, rules.max_steps = self.request.laps * self.track.length_m, 1, NEVER
+        rules.goal, rules.max_episodes, rules.max_steps = (
+            self.request.laps * self.track.length_m,
+            1,
+            MAX_ATTEMPT_STEPS,
+        )
         rules.max_error, rules.lost_steps = np.inf, round(_LOST_S / STEP_S)
         sim = new_simulation(world, self.policy.spec.seed + (number << 32), _CHUNK_STEPS)
         pilot = load_pilot(self.policy.spec, self.policy.arrays)

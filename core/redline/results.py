@@ -22,7 +22,7 @@ class Lap(BaseModel):
     max_deviation_m: float
     mean_deviation_m: float
     mean_speed_m_s: float
-    ended: Literal["finished", "wall", "line_lost", "stalled"]
+    ended: Literal["finished", "wall", "line_lost", "stalled", "time_limit"]
 
 
 class Training(BaseModel):
@@ -66,6 +66,7 @@ class Run(BaseModel):
 class ExperimentSummary(BaseModel):
     id: str
     name: str
+    owner: str
     state: State
     created_at: datetime
     counts: dict[State, int] = Field(description="How many runs are in each state.")
@@ -105,7 +106,45 @@ class TrackInfo(BaseModel):
     tightest_radius_m: float
     stripe_m: float
     built_in: bool
+    owner: str | None = None
     repairs: list[str] = []
+
+
+class SweepSize(BaseModel):
+    """What an experiment would ask of the lab."""
+
+    runs: int
+    steps: int = Field(description="The sum of the runs' budgets.")
+    swept: list[str]
+    first_spec: dict[str, Any]
+
+
+class Placing(BaseModel):
+    """A line of a leaderboard."""
+
+    seconds: float
+    run_id: str
+    experiment: str
+    owner: str
+    agent: str
+
+
+class User(BaseModel, frozen=True):
+    name: str
+    admin: bool
+
+
+class Token(BaseModel):
+    id: str
+    user: str
+    admin: bool
+    created_at: datetime
+    secret: str | None = Field(default=None, description="Given once, when the token is made.")
+
+
+class LabStatus(BaseModel):
+    runs: dict[State, int]
+    services: dict[str, list[str]] = Field(description="The workers and others heard from lately, by kind.")
 
 
 def overall_state(counts: dict[State, int]) -> State:

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import URL, Connection, Double, create_engine, event
+from sqlalchemy import URL, Connection, Double, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DatabaseError, OperationalError
 from sqlalchemy.ext.compiler import compiles
@@ -16,6 +16,16 @@ from redline_db.models import Base
 from redline_db.schema import is_current, upgrade
 
 _BUSY_SECONDS = 60
+_MIGRATION_LOCK = 1
+_POSTGRES = {
+    # A cut network must raise an error, not hang.
+    "connect_timeout": 5,
+    "tcp_user_timeout": 10_000,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    # A worker frozen inside a transaction must not keep its run's row locked.
+    "options": "-c idle_in_transaction_session_timeout=10s -c jit=off",
+}
 
 
 class Now(FunctionElement[float]):
@@ -43,8 +53,12 @@ def _configure_sqlite(connection: Any, _: Any) -> None:
 
 class Database:
     def __init__(self, url: str | URL) -> None:
-        self.engine = create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1)
-        event.listen(self.engine, "connect", _configure_sqlite)
+        self.is_sqlite = make_url(url).get_backend_name() == "sqlite"
+        if self.is_sqlite:
+            self.engine = create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1)
+            event.listen(self.engine, "connect", _configure_sqlite)
+        else:
+            self.engine = create_engine(url, connect_args=_POSTGRES, pool_pre_ping=True, max_overflow=35)
 
     @classmethod
     def embedded(cls, home: Path) -> Self:
@@ -58,7 +72,11 @@ class Database:
             if is_current(connection):
                 return
         with self.writing() as connection:
+            if not self.is_sqlite:
+                connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             upgrade(connection)
+        if not self.is_sqlite:
+            return
         # This is refused at once while another new command writes; that one then makes the same change.
         with suppress(OperationalError), self.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
@@ -66,24 +84,27 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """A transaction that sees one moment's state."""
-        with self._transaction("BEGIN") as connection:
+        with self._transaction(
+            "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        ) as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         # SQLite waits for the write lock only if it is asked for before the first read.
-        with self._transaction("BEGIN IMMEDIATE") as connection:
+        with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else None) as connection:
             yield connection
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
+    def _transaction(self, begin: str | None) -> Iterator[Connection]:
         try:
             with self.engine.begin() as connection:
-                connection.exec_driver_sql(begin)
+                if begin:
+                    connection.exec_driver_sql(begin)
                 yield connection
         except DatabaseError as error:
             # The other subclasses are faults in our statements, not in the store.
-            if type(error) not in (DatabaseError, OperationalError):
+            if type(error) not in (DatabaseError, OperationalError) and not error.connection_invalidated:
                 raise
             raise UnavailableError(
                 f"cannot use the store {self.engine.url.database}: {error.orig}"

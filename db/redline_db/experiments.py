@@ -1,22 +1,26 @@
 """Accepting experiments, reading them back, and changing their course."""
 
+import hashlib
 import secrets
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, func, insert, select, update
+from pydantic_core import to_json
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
+from sqlalchemy.orm import aliased
 
-from redline.errors import FieldError, NotFoundError
-from redline.results import UNFINISHED, Experiment, ExperimentSummary, Progress, State, overall_state
+from redline.errors import ConflictError, FieldError, NotFoundError
+from redline.results import UNFINISHED, Experiment, ExperimentSummary, Progress, State, User, overall_state
 from redline.spec.experiment import Plan
-from redline_db import runs, tracks
+from redline.spec.options import Listing
+from redline_db import runs, tracks, users
 from redline_db.database import Now
 from redline_db.models import ExperimentRow, RunRow
 
 
-def _pin_tracks(connection: Connection, plan: Plan) -> dict[str, str]:
+def pin_tracks(connection: Connection, plan: Plan) -> dict[str, str]:
     hashes: dict[str, str] = {}
     for spec in plan.runs:
         for name in spec.track_names - hashes.keys():
@@ -27,17 +31,36 @@ def _pin_tracks(connection: Connection, plan: Plan) -> dict[str, str]:
     return hashes
 
 
-def submit(connection: Connection, plan: Plan) -> str:
-    hashes = _pin_tracks(connection, plan)
+def submit(connection: Connection, plan: Plan, user: User, key: str | None) -> str:
+    """A key that the user has sent before gives the experiment that it made then."""
+    users.lock(connection, user)
+    specs = [spec.model_dump(mode="json") for spec in plan.runs]
+    digest = hashlib.sha256(to_json([plan.name, specs])).hexdigest()
+    same_key = select(ExperimentRow).filter_by(owner=user.name, idempotency_key=key)
+    if key and (earlier := connection.execute(same_key).first()):
+        if earlier.body_sha256 != digest:
+            raise ConflictError(f"that idempotency key was used for a different experiment, {earlier.id}")
+        return str(earlier.id)
+    hashes = pin_tracks(connection, plan)
     experiment_id = secrets.token_hex(5)
     connection.execute(
-        insert(ExperimentRow).values(id=experiment_id, name=plan.name, swept=plan.swept, created_at=Now())
+        insert(ExperimentRow).values(
+            id=experiment_id,
+            name=plan.name,
+            owner=user.name,
+            idempotency_key=key or None,
+            body_sha256=digest,
+            swept=plan.swept,
+            created_at=Now(),
+        )
     )
     rows = [
         {
             "id": f"{experiment_id}-{position}",
             "experiment_id": experiment_id,
-            "spec": spec.model_dump(mode="json"),
+            "owner": user.name,
+            "parent": spec.parent,
+            "spec": specs[position],
             "tracks": {name: hashes[name] for name in sorted(spec.track_names)},
             "state": "queued",
         }
@@ -47,11 +70,19 @@ def submit(connection: Connection, plan: Plan) -> str:
     return experiment_id
 
 
-def _row(connection: Connection, experiment_id: str) -> Row[Any]:
-    row = connection.execute(select(ExperimentRow).where(ExperimentRow.id == experiment_id)).first()
+def _row(connection: Connection, experiment_id: str, *, lock: bool = False) -> Row[Any]:
+    query = select(ExperimentRow).where(ExperimentRow.id == experiment_id)
+    row = connection.execute(query.with_for_update() if lock else query).first()
     if row is None:
         raise NotFoundError(f"no experiment has the id '{experiment_id}'")
     return row
+
+
+def take_charge(connection: Connection, experiment_id: str, user: User) -> str:
+    """Lock an experiment for a change that only its owner or an admin may make. Returns the owner."""
+    owner: str = _row(connection, experiment_id, lock=True).owner
+    users.require_owner(user, owner, f"experiment {experiment_id}")
+    return owner
 
 
 def _summaries(connection: Connection, rows: Sequence[Row[Any]]) -> list[ExperimentSummary]:
@@ -66,6 +97,7 @@ def _summaries(connection: Connection, rows: Sequence[Row[Any]]) -> list[Experim
         ExperimentSummary(
             id=row.id,
             name=row.name,
+            owner=row.owner,
             state=overall_state(counts[row.id]),
             created_at=datetime.fromtimestamp(round(row.created_at), UTC),
             counts=counts[row.id],
@@ -84,8 +116,34 @@ def read(connection: Connection, experiment_id: str) -> Experiment:
     return Experiment(**dict(heading), runs=runs.where(connection, RunRow.experiment_id == experiment_id))
 
 
-def newest(connection: Connection, limit: int) -> list[ExperimentSummary]:
-    rows = connection.execute(select(ExperimentRow).order_by(ExperimentRow.number.desc()).limit(limit)).all()
+def _in_state(state: State) -> ColumnElement[bool]:
+    """`overall_state`, as a condition."""
+
+    def has(*states: State) -> ColumnElement[bool]:
+        runs = select(RunRow.number).where(RunRow.experiment_id == ExperimentRow.id, RunRow.state.in_(states))
+        return runs.exists()
+
+    begun = has("running", "succeeded", "failed", "cancelled")
+    return {
+        "queued": has("queued") & ~begun,
+        "running": has(*UNFINISHED) & begun,
+        "failed": has("failed") & ~has(*UNFINISHED),
+        "cancelled": has("cancelled") & ~has(*UNFINISHED, "failed"),
+        "succeeded": ~has(*UNFINISHED, "failed", "cancelled"),
+    }[state]
+
+
+def newest(connection: Connection, listing: Listing) -> list[ExperimentSummary]:
+    query = select(ExperimentRow).order_by(ExperimentRow.number.desc()).limit(listing.limit)
+    if listing.state:
+        query = query.where(_in_state(listing.state))
+    if listing.owner:
+        query = query.where(ExperimentRow.owner == listing.owner)
+    if listing.name:
+        query = query.where(ExperimentRow.name.icontains(listing.name, autoescape=True))
+    if listing.before:
+        query = query.where(ExperimentRow.number < _row(connection, listing.before).number)
+    rows = connection.execute(query).all()
     return _summaries(connection, rows)
 
 
@@ -101,11 +159,10 @@ def progress(connection: Connection, experiment_id: str) -> Progress:
 
 
 def _move(connection: Connection, experiment_id: str, before: Sequence[State], after: State) -> None:
-    _row(connection, experiment_id)
     connection.execute(
         update(RunRow)
         .where(RunRow.experiment_id == experiment_id, RunRow.state.in_(before))
-        .values(state=after, lease_expires_at=None, error=None)
+        .values(state=after, lease_expires_at=None, lapses=0, error=None)
     )
 
 
@@ -120,5 +177,13 @@ def requeue(connection: Connection, experiment_id: str, states: Sequence[State])
 
 
 def remove(connection: Connection, experiment_id: str) -> None:
-    _row(connection, experiment_id)
+    parent = aliased(RunRow)
+    child = connection.scalar(
+        select(RunRow.id)
+        .join(parent, parent.id == RunRow.parent)
+        .where(parent.experiment_id == experiment_id, RunRow.state != "succeeded")
+        .limit(1)
+    )
+    if child:
+        raise ConflictError(f"run {child} continues from this experiment; finish or delete that one first")
     connection.execute(delete(ExperimentRow).where(ExperimentRow.id == experiment_id))

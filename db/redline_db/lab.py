@@ -3,13 +3,31 @@
 The simulator is imported only where it is used, so that listing and showing start quickly.
 """
 
+from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from redline.results import Episodes, Experiment, ExperimentSummary, Lap, Progress, QTable, Run, TrackInfo
-from redline.spec.experiment import parse_run, plan_experiment
-from redline.spec.options import ImportOptions, LapRequest
+from redline.limits import DEFAULT_QUOTA
+from redline.results import (
+    Episodes,
+    Experiment,
+    ExperimentSummary,
+    LabStatus,
+    Lap,
+    Placing,
+    Progress,
+    QTable,
+    Run,
+    State,
+    SweepSize,
+    Token,
+    TrackInfo,
+    User,
+)
+from redline.spec.experiment import Plan, parse_run, plan_experiment
+from redline.spec.options import ImportOptions, LapRequest, Listing, Ranking, TokenRequest
 from redline.tracks.table_file import track_csv
-from redline_db import experiments, runs, tracks
+from redline_db import experiments, leaderboard, presence, runs, tokens, tracks, users
 from redline_db.database import Database
 
 if TYPE_CHECKING:
@@ -17,18 +35,41 @@ if TYPE_CHECKING:
     from redline.policy import Policy
 
 
+# Whoever can open the store itself can do anything with it.
+LOCAL = User(name="local", admin=True)
+
+
+@dataclass(frozen=True)
 class StoreLab:
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    database: Database
+    user: User = LOCAL
+    # How many unfinished runs one user may have.
+    quota: int = DEFAULT_QUOTA
 
-    def submit(self, body: Any) -> Experiment:
-        plan = plan_experiment(body)
+    def _plan(self, body: Any) -> Plan:
+        return plan_experiment(body, cache(self.run))
+
+    def validate(self, body: Any) -> SweepSize:
+        plan = self._plan(body)
         with self.database.writing() as connection:
-            return experiments.read(connection, experiments.submit(connection, plan))
+            experiments.pin_tracks(connection, plan)
+        return SweepSize(
+            runs=len(plan.runs),
+            steps=sum(spec.steps for spec in plan.runs),
+            swept=plan.swept,
+            first_spec=plan.runs[0].model_dump(mode="json"),
+        )
 
-    def experiments(self, limit: int = 50) -> list[ExperimentSummary]:
+    def submit(self, body: Any, idempotency_key: str | None = None) -> Experiment:
+        plan = self._plan(body)
+        with self.database.writing() as connection:
+            experiment_id = experiments.submit(connection, plan, self.user, idempotency_key)
+            users.check_quota(connection, self.user.name, self.quota)
+        return self.experiment(experiment_id)
+
+    def experiments(self, listing: Listing | None = None) -> list[ExperimentSummary]:
         with self.database.reading() as connection:
-            return experiments.newest(connection, limit)
+            return experiments.newest(connection, listing or Listing())
 
     def experiment(self, experiment_id: str) -> Experiment:
         with self.database.reading() as connection:
@@ -40,16 +81,30 @@ class StoreLab:
 
     def cancel(self, experiment_id: str) -> ExperimentSummary:
         with self.database.writing() as connection:
+            experiments.take_charge(connection, experiment_id, self.user)
             experiments.cancel(connection, experiment_id)
             return experiments.summary(connection, experiment_id)
 
-    def resume(self, experiment_id: str) -> ExperimentSummary:
+    def _requeue(self, experiment_id: str, *states: State) -> ExperimentSummary:
         with self.database.writing() as connection:
-            experiments.requeue(connection, experiment_id, ["cancelled", "failed"])
+            owner = experiments.take_charge(connection, experiment_id, self.user)
+            experiments.requeue(connection, experiment_id, states)
+            users.check_quota(connection, owner, self.quota)
             return experiments.summary(connection, experiment_id)
+
+    def reclaim(self, experiment_id: str) -> None:
+        """Take runs back from a dead command at once. Were it alive, the fence would stop it."""
+        self._requeue(experiment_id, "running")
+
+    def resume(self, experiment_id: str) -> ExperimentSummary:
+        return self._requeue(experiment_id, "cancelled", "failed")
+
+    def retry(self, experiment_id: str) -> ExperimentSummary:
+        return self._requeue(experiment_id, "failed")
 
     def delete(self, experiment_id: str) -> None:
         with self.database.writing() as connection:
+            experiments.take_charge(connection, experiment_id, self.user)
             experiments.remove(connection, experiment_id)
 
     def run(self, run_id: str) -> Run:
@@ -98,8 +153,11 @@ class StoreLab:
         track, repairs = import_track(data, options)
         info = tracks.describe(options.name, track, repairs)
         with self.database.writing() as connection:
-            tracks.add(connection, info, track, replace=options.replace)
-        return info
+            return tracks.add(connection, info, track, self.user, replace=options.replace)
+
+    def delete_track(self, name: str) -> None:
+        with self.database.writing() as connection:
+            tracks.remove(connection, name, self.user)
 
     def tracks(self) -> list[TrackInfo]:
         with self.database.reading() as connection:
@@ -112,3 +170,23 @@ class StoreLab:
     def track_csv(self, name: str) -> str:
         with self.database.reading() as connection:
             return track_csv(tracks.by_name(connection, name))
+
+    def leaderboard(self, track: str, ranking: Ranking) -> list[Placing]:
+        with self.database.reading() as connection:
+            return leaderboard.best_laps(connection, tracks.info(connection, track).sha256, ranking)
+
+    def create_token(self, request: TokenRequest) -> Token:
+        with self.database.writing() as connection:
+            return tokens.create(connection, request, self.user)
+
+    def tokens(self) -> list[Token]:
+        with self.database.reading() as connection:
+            return tokens.listing(connection, self.user)
+
+    def revoke_token(self, token_id: str) -> None:
+        with self.database.writing() as connection:
+            tokens.revoke(connection, token_id, self.user)
+
+    def status(self) -> LabStatus:
+        with self.database.reading() as connection:
+            return LabStatus(runs=runs.count_by_state(connection), services=presence.alive(connection))

@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select, true, update
 
 from redline.results import Lap, Training
 from redline_db.database import Now, insert_or
-from redline_db.models import CheckpointRow, Document, LapRow, ResultRow, RunRow
+from redline_db.leaderboard import board_of
+from redline_db.models import CheckpointRow, Document, LapRow, ResultRow, RunRow, UserRow
 
 LEASE_SECONDS = 15.0
+MAX_LAPSES = 5
+ANY_RUN = true()
 
 
 class LeaseLostError(Exception):
@@ -20,6 +23,7 @@ class LeaseLostError(Exception):
 class Lease:
     run_id: str
     attempt: int
+    owner: str
     spec: Document
     tracks: dict[str, str]
 
@@ -43,23 +47,65 @@ class Outcome:
     laps: list[Lap]
 
 
-def claim(connection: Connection, among: ColumnElement[bool]) -> Lease | None:
-    """Take the oldest queued run of those that match."""
-    oldest = select(RunRow.number).where(RunRow.state == "queued", among).order_by(RunRow.number).limit(1)
-    row = connection.execute(
-        update(RunRow)
-        .where(RunRow.number == oldest.scalar_subquery(), RunRow.state == "queued")
-        .values(state="running", attempt=RunRow.attempt + 1, lease_expires_at=Now() + LEASE_SECONDS)
-        .returning(RunRow.id, RunRow.attempt, RunRow.spec, RunRow.tracks)
-    ).first()
-    return Lease(*row) if row else None
+def _running(owner: Any) -> Any:
+    return select(func.count()).where(RunRow.state == "running", RunRow.owner == owner).scalar_subquery()
 
 
-def requeue_expired(connection: Connection) -> None:
-    connection.execute(
-        update(RunRow)
-        .where(RunRow.state == "running", RunRow.lease_expires_at < Now())
-        .values(state="queued", lease_expires_at=None)
+def _oldest_queued(owner: Any, among: ColumnElement[bool]) -> Any:
+    queued = select(RunRow.number).where(RunRow.state == "queued", RunRow.owner == owner, among)
+    return queued.order_by(RunRow.number).limit(1)
+
+
+def _waiting_users(among: ColumnElement[bool]) -> Any:
+    """Those with the fewest runs going come first, and then those served longest ago."""
+    waiting = _oldest_queued(UserRow.name, among).scalar_subquery().is_not(None)
+    return select(UserRow.name).where(waiting).order_by(_running(UserRow.name), UserRow.served_at)
+
+
+def claim(connection: Connection, among: ColumnElement[bool] = ANY_RUN) -> Lease | None:
+    """Of the queued runs that match, take the oldest of the user whose turn it is."""
+    for owner in connection.scalars(_waiting_users(among)).all():
+        oldest = _oldest_queued(owner, among).with_for_update(skip_locked=True).scalar_subquery()
+        row = connection.execute(
+            update(RunRow)
+            .where(RunRow.number == oldest, RunRow.state == "queued")
+            .values(state="running", attempt=RunRow.attempt + 1, lease_expires_at=Now() + LEASE_SECONDS)
+            .returning(RunRow.id, RunRow.attempt, RunRow.owner, RunRow.spec, RunRow.tracks)
+        ).first()
+        if row:
+            connection.execute(update(UserRow).where(UserRow.name == owner).values(served_at=Now()))
+            return Lease(*row)
+    return None
+
+
+def others_are_owed(connection: Connection, lease: Lease) -> bool:
+    """Whether someone with fewer runs going than this run's owner is waiting."""
+    owed = _waiting_users(ANY_RUN).where(_running(UserRow.name) < _running(lease.owner))
+    return connection.scalar(owed.limit(1)) is not None
+
+
+def count_queued(connection: Connection, at_most: int) -> int:
+    queued = select(RunRow.number).where(RunRow.state == "queued").limit(at_most)
+    return len(connection.execute(queued).all())
+
+
+def requeue_expired(connection: Connection) -> list[str]:
+    """Take runs back from silent workers. One that keeps killing its workers fails."""
+    expired = select(RunRow.number).where(RunRow.state == "running", RunRow.lease_expires_at < Now())
+    hopeless = RunRow.lapses + 1 >= MAX_LAPSES
+    reason = f"its worker died {MAX_LAPSES} times with no progress between; it may need more memory"
+    return list(
+        connection.scalars(
+            update(RunRow)
+            .where(RunRow.number.in_(expired.with_for_update(skip_locked=True)))
+            .values(
+                state=case((hopeless, "failed"), else_="queued"),
+                error=case((hopeless, reason)),
+                lapses=RunRow.lapses + 1,
+                lease_expires_at=None,
+            )
+            .returning(RunRow.id)
+        )
     )
 
 
@@ -79,7 +125,7 @@ def renew(connection: Connection, lease: Lease, effort: Effort) -> None:
 
 
 def save_checkpoint(connection: Connection, lease: Lease, effort: Effort, data: bytes) -> None:
-    renew(connection, lease, effort)
+    _fenced(connection, lease, lapses=0, **vars(effort))
     values = {"train_seconds": effort.train_seconds, "data": data}
     row = insert_or(connection, CheckpointRow).values(run_id=lease.run_id, **values)
     connection.execute(row.on_conflict_do_update(index_elements=["run_id"], set_=values))
@@ -115,7 +161,13 @@ def finish(connection: Connection, lease: Lease, effort: Effort, outcome: Outcom
         },
     )
     laps = [
-        {"run_id": lease.run_id, "position": position, "record": lap.model_dump()}
+        {
+            "run_id": lease.run_id,
+            "position": position,
+            "record": lap.model_dump(),
+            "board": board_of(lap, lease.spec),
+            "seconds": lap.seconds,
+        }
         for position, lap in enumerate(outcome.laps)
     ]
     if laps:

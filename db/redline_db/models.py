@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, String
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, String, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from redline.results import State
@@ -26,23 +26,55 @@ def _part_of_run() -> Mapped[str]:
     return mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
 
 
+class UserRow(Base):
+    __tablename__ = "users"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    # When a worker last took one of their runs.
+    served_at: Mapped[float] = mapped_column(default=0.0)
+
+
+class TokenRow(Base):
+    __tablename__ = "tokens"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(unique=True)
+    user: Mapped[str]
+    admin: Mapped[bool]
+    created_at: Mapped[float]
+
+
+class PresenceRow(Base):
+    __tablename__ = "presence"
+
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    seen_at: Mapped[float]
+
+
 class ExperimentRow(Base):
     __tablename__ = "experiments"
+    __table_args__ = (UniqueConstraint("owner", "idempotency_key"),)
 
     number: Mapped[int] = mapped_column(primary_key=True)
     id: Mapped[str] = mapped_column(unique=True)
     name: Mapped[str]
+    owner: Mapped[str] = mapped_column(ForeignKey("users.name"))
+    idempotency_key: Mapped[str | None]
+    body_sha256: Mapped[str]
     swept: Mapped[list[str]]
     created_at: Mapped[float]
 
 
 class RunRow(Base):
     __tablename__ = "runs"
-    __table_args__ = (Index(None, "experiment_id", "state"), Index(None, "state", "number"))
+    __table_args__ = (Index(None, "experiment_id", "state"), Index(None, "state", "owner", "number"))
 
     number: Mapped[int] = mapped_column(primary_key=True)
     id: Mapped[str] = mapped_column(unique=True)
     experiment_id: Mapped[str] = mapped_column(ForeignKey("experiments.id", ondelete="CASCADE"))
+    owner: Mapped[str]
+    parent: Mapped[str | None] = mapped_column(index=True)
     spec: Mapped[Document]
     # The content hash of each track that the spec names, fixed at submission.
     tracks: Mapped[Document]
@@ -50,6 +82,8 @@ class RunRow(Base):
     # The fence: a worker's writes count only while this matches its claim.
     attempt: Mapped[int] = mapped_column(default=0)
     lease_expires_at: Mapped[float | None]
+    # Leases that have run out since its last checkpoint.
+    lapses: Mapped[int] = mapped_column(default=0)
     steps: Mapped[int] = mapped_column(BigInteger, default=0)
     train_seconds: Mapped[float] = mapped_column(default=0.0)
     progress: Mapped[float] = mapped_column(default=0.0)
@@ -79,10 +113,14 @@ class ResultRow(Base):
 
 class LapRow(Base):
     __tablename__ = "laps"
+    __table_args__ = (Index(None, "board", "seconds"),)
 
     run_id: Mapped[str] = _part_of_run()
     position: Mapped[int] = mapped_column(primary_key=True)
     record: Mapped[Document]
+    # The leaderboard that it counts on, if any.
+    board: Mapped[str | None]
+    seconds: Mapped[float | None]
 
 
 class TrackRow(Base):

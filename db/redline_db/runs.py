@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, func, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from redline.arrays import Arrays, unpack
 from redline.errors import ConflictError, NotFoundError
-from redline.results import Episodes, Run
+from redline.results import Episodes, Run, State
 from redline_db.models import Document, LapRow, ResultRow, RunRow
 
 
@@ -39,6 +39,10 @@ def read(connection: Connection, run_id: str) -> Run:
     if len(ids) > 1:
         raise NotFoundError(f"'{run_id}' is an experiment with several runs; name one, such as {run_id}-0")
     return where(connection, RunRow.id == ids[0])[0]
+
+
+def count_by_state(connection: Connection) -> dict[State, int]:
+    return dict(connection.execute(select(RunRow.state, func.count()).group_by(RunRow.state)).all())
 
 
 def _result_arrays(connection: Connection, run: Run, column: InstrumentedAttribute[bytes]) -> Arrays:

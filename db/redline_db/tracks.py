@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, func, select
 
-from redline.errors import ConflictError, NotFoundError
-from redline.results import TrackInfo
+from redline.errors import ConflictError, NotFoundError, QuotaError
+from redline.limits import MAX_TRACKS_PER_USER
+from redline.results import TrackInfo, User
 from redline.spec.base import suggestion
 from redline.tracks import CIRCUITS
 from redline.tracks.builtin import builtin_track
 from redline.tracks.track import Track
+from redline_db import users
 from redline_db.database import insert_or
 from redline_db.models import TrackNameRow, TrackRow
 
@@ -36,20 +38,31 @@ def _keep_geometry(connection: Connection, track: Track) -> None:
         connection.execute(row.on_conflict_do_nothing())
 
 
-def add(connection: Connection, info: TrackInfo, track: Track, *, replace: bool) -> None:
-    if info.built_in:
-        raise ConflictError(f"'{info.name}' is a built-in track; choose another name")
+def add(connection: Connection, new: TrackInfo, track: Track, user: User, *, replace: bool) -> TrackInfo:
+    if new.built_in:
+        raise ConflictError(f"'{new.name}' is a built-in track; choose another name")
     _keep_geometry(connection, track)
-    values = {"sha256": track.sha256, "info": info.model_dump()}
-    row = insert_or(connection, TrackNameRow).values(name=info.name, **values)
-    same = None if replace else TrackNameRow.sha256 == track.sha256
-    named = row.on_conflict_do_update(index_elements=["name"], set_=values, where=same).returning(
-        TrackNameRow.name
-    )
-    if connection.scalar(named) is None:
-        raise ConflictError(
-            f"a different track is already named '{info.name}'; choose another name, or replace it"
-        )
+    if replace and connection.scalar(select(TrackNameRow.name).filter_by(name=new.name)):
+        remove(connection, new.name, user)
+    record = new.model_dump() | {"owner": user.name}
+    row = insert_or(connection, TrackNameRow).values(name=new.name, sha256=track.sha256, info=record)
+    connection.execute(row.on_conflict_do_nothing())
+    stored = info(connection, new.name)
+    if stored.sha256 != track.sha256:
+        raise ConflictError(f"a different track is named '{new.name}'; choose another name, or replace it")
+    owned = select(func.count()).where(TrackNameRow.info["owner"].as_string() == user.name)
+    if not user.admin and connection.execute(owned).scalar_one() > MAX_TRACKS_PER_USER:
+        raise QuotaError(f"a user may keep {MAX_TRACKS_PER_USER} tracks; delete one first")
+    return stored
+
+
+def remove(connection: Connection, name: str, user: User) -> None:
+    """Free a name. Runs keep the geometry."""
+    owner = info(connection, name).owner
+    if owner is None:
+        raise ConflictError(f"'{name}' is a built-in track")
+    users.require_owner(user, owner, f"track '{name}'")
+    connection.execute(delete(TrackNameRow).filter_by(name=name))
 
 
 def listing(connection: Connection) -> list[TrackInfo]:

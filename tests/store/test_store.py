@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import func, select, text, true, update
+from sqlalchemy import func, select, text, update
 
 from redline.errors import ConflictError, FieldError, NotFoundError, UserError
 from redline.spec.options import ImportOptions
@@ -23,7 +23,7 @@ def write(lab, action, *arguments):
 
 
 def claim(lab):
-    return write(lab, leases.claim, true())
+    return write(lab, leases.claim)
 
 
 def expire(lab):

@@ -1,34 +1,34 @@
-"""Working through one experiment on this machine's cores.
+"""Working through runs on this machine's cores.
 
 Workers are threads: compiled code releases the GIL, so they run in parallel, share one compilation,
 and cannot outlive a killed command.
 """
 
+import logging
+import os
 import threading
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 
+from redline.errors import UnavailableError
 from redline.results import UNFINISHED, Progress
-from redline_db import experiments, leases
+from redline_db import experiments, leases, presence
 from redline_db.database import Database
 from redline_db.models import RunRow
-from redline_trainer.execution import execute
+from redline_trainer.execution import take_runs
 
 _POLL_SECONDS = 0.2
+log = logging.getLogger(__name__)
 
 
-def _drain(database: Database, experiment_id: str, stop: threading.Event) -> None:
-    while not stop.is_set():
-        with database.writing() as connection:
-            lease = leases.claim(connection, RunRow.experiment_id == experiment_id)
-        if lease is None:
-            return
-        execute(database, lease, stop)
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def work_through(database: Database, experiment_id: str, jobs: int) -> Generator[Progress, None, None]:
     """Yield progress until the experiment ends. If closed early, its runs checkpoint and requeue."""
-    stop = threading.Event()
+    stop, its_runs = threading.Event(), RunRow.experiment_id == experiment_id
     with ThreadPoolExecutor(jobs) as pool:
         try:
             workers: set[Future[None]] = set()
@@ -40,7 +40,7 @@ def work_through(database: Database, experiment_id: str, jobs: int) -> Generator
                 if progress.state not in UNFINISHED:
                     return
                 wanted = min(jobs - len(workers), progress.counts.get("queued", 0))
-                workers |= {pool.submit(_drain, database, experiment_id, stop) for _ in range(wanted)}
+                workers |= {pool.submit(take_runs, database, stop, its_runs) for _ in range(wanted)}
                 if not workers:
                     # Another command is working on the last runs.
                     stop.wait(_POLL_SECONDS)
@@ -49,3 +49,41 @@ def work_through(database: Database, experiment_id: str, jobs: int) -> Generator
                     worker.result()
         finally:
             stop.set()
+
+
+def _keep_working(database: Database, name: str, stop: threading.Event) -> None:
+    while not stop.wait(_POLL_SECONDS):
+        try:
+            with database.reading() as connection:
+                queued = leases.count_queued(connection, 1)
+            if queued:
+                take_runs(database, stop)
+        except UnavailableError as error:
+            log.warning("%s: %s", name, error)
+
+
+def _keep_watch(database: Database, workers: list[str], stop: threading.Event) -> None:
+    while not stop.is_set():
+        try:
+            with database.writing() as connection:
+                leases.requeue_expired(connection)
+                for name in workers:
+                    presence.announce(connection, "worker", name)
+        except UnavailableError as error:
+            log.warning("%s", error)
+        stop.wait(presence.EVERY_SECONDS)
+
+
+@contextmanager
+def standing_workers(database: Database, jobs: int) -> Iterator[None]:
+    """Workers that take anyone's runs. On leaving, those under way checkpoint and requeue."""
+    stop, names = threading.Event(), [f"thread-{number + 1}" for number in range(jobs)]
+    with ThreadPoolExecutor(jobs + 1) as pool:
+        threads = [pool.submit(_keep_working, database, name, stop) for name in names]
+        threads.append(pool.submit(_keep_watch, database, names, stop))
+        try:
+            yield
+        finally:
+            stop.set()
+        for thread in threads:
+            thread.result()

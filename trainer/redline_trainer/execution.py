@@ -1,9 +1,12 @@
 """Executing one claimed run: train in slices with checkpoints, time its laps, record the result."""
 
 import logging
+import math
 import threading
 import time
 from contextlib import suppress
+
+from sqlalchemy import ColumnElement
 
 import redline
 import redline_trainer
@@ -18,9 +21,9 @@ from redline.sim.state import EPISODES
 from redline.spec.experiment import parse_run
 from redline.spec.options import lap_requests
 from redline.version import code_version
-from redline_db import leases, tracks
+from redline_db import leases, runs, tracks
 from redline_db.database import Database
-from redline_db.leases import Effort, Lease, LeaseLostError, Outcome
+from redline_db.leases import ANY_RUN, Effort, Lease, LeaseLostError, Outcome
 from redline_trainer.agents.load import new_trainer
 from redline_trainer.agents.trainer import Trainer
 from redline_trainer.heartbeat import Heartbeat
@@ -29,11 +32,13 @@ _SLICE_SECONDS = 0.1
 _CHECKPOINT_SECONDS = 2.0
 # Large checkpoints are spaced out, to take at most this share of a run's time.
 _CHECKPOINT_SHARE = 0.02
+# How long a run trains before it makes way for a user with fewer runs going.
+TURN_SECONDS = 30.0
 log = logging.getLogger(__name__)
 
 
 class _StoppedError(Exception):
-    """The process is shutting down, and the run goes back to the queue."""
+    """The run goes back to the queue, because the process is stopping or its turn is over."""
 
 
 class _Execution:
@@ -44,12 +49,14 @@ class _Execution:
         with database.reading() as connection:
             self._tracks = {name: tracks.by_hash(connection, sha256) for name, sha256 in lease.tracks.items()}
             self._checkpoint = leases.load_checkpoint(connection, lease)
+            parent = self._spec.parent
+            self._inherited = runs.policy(connection, runs.read(connection, parent)) if parent else {}
 
     def outcome(self) -> Outcome:
         trainer = new_trainer(self._spec, [self._tracks[self._spec.track]], self._simulator)
         if trainer:
             self._train(trainer)
-        policy = trainer.policy() if trainer else {}
+        policy = trainer.policy() if trainer else self._inherited
         return Outcome(
             policy=pack(policy),
             policy_sha256=fingerprint(policy),
@@ -64,11 +71,14 @@ class _Execution:
         if self._checkpoint:
             seconds, data = self._checkpoint
             trainer.restore(unpack(data))
+        elif self._inherited:
+            trainer.adopt(self._inherited)
         self._report(trainer, seconds)
         # Compiling is not training, and must not use up a budget in seconds.
         trainer.train(trainer.steps)
         slice_steps = 16
         checkpoint_due = time.monotonic() + _CHECKPOINT_SECONDS
+        turn_ends = time.monotonic() + TURN_SECONDS
         while self._heartbeat.effort.progress < 1.0:
             self._pause_if_asked(trainer)
             began = time.monotonic()
@@ -81,6 +91,13 @@ class _Execution:
             if now >= checkpoint_due:
                 self._save(trainer)
                 checkpoint_due = now + max(_CHECKPOINT_SECONDS, (time.monotonic() - now) / _CHECKPOINT_SHARE)
+                if now >= turn_ends:
+                    self._give_way()
+
+    def _give_way(self) -> None:
+        with self._database.reading() as connection:
+            if leases.others_are_owed(connection, self._lease):
+                raise _StoppedError
 
     def _report(self, trainer: Trainer, seconds: float) -> None:
         spec = self._spec
@@ -116,6 +133,7 @@ def execute(database: Database, lease: Lease, stop: threading.Event) -> None:
                 outcome = _Execution(database, lease, heartbeat, stop).outcome()
             with database.writing() as connection:
                 leases.finish(connection, lease, heartbeat.effort, outcome)
+            log.info("run succeeded", extra={"run": lease.run_id, "attempt": lease.attempt})
         except _StoppedError:
             with database.writing() as connection:
                 leases.release(connection, lease)
@@ -126,3 +144,16 @@ def execute(database: Database, lease: Lease, stop: threading.Event) -> None:
             log.exception("run %s failed", lease.run_id)
             with database.writing() as connection:
                 leases.fail(connection, lease, f"{type(error).__name__}: {error}"[:2000])
+
+
+def take_runs(
+    database: Database, stop: threading.Event, among: ColumnElement[bool] = ANY_RUN, seconds: float = math.inf
+) -> None:
+    """Execute queued runs until there are none, or until one ends after `seconds`."""
+    deadline = time.monotonic() + seconds
+    while not stop.is_set() and time.monotonic() < deadline:
+        with database.writing() as connection:
+            lease = leases.claim(connection, among)
+        if lease is None:
+            return
+        execute(database, lease, stop)

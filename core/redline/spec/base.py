@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
@@ -28,6 +28,7 @@ def _spelled_count(value: Any) -> Any:
 Number = Annotated[float, BeforeValidator(_not_a_flag)]
 Count = Annotated[int, BeforeValidator(_not_a_flag), BeforeValidator(_spelled_count)]
 Share = Annotated[Number, Field(ge=0, le=1)]
+RunId = Annotated[str, Field(pattern=r"^[0-9a-z-]{1,64}$")]
 TrackName = Annotated[
     str,
     Field(pattern=NAME_PATTERN),
@@ -49,6 +50,11 @@ def refuse(key: str, problem: str) -> PydanticCustomError:
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def checked(cls, **given: Any) -> Self:
+        """From a user's options, with a `FieldError` for the first that is wrong."""
+        return validate(cls, given)
 
     @classmethod
     def with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -76,7 +82,7 @@ def overlay(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, 
     return merged
 
 
-def _explain(error: ErrorDetails) -> FieldError:
+def explain(error: ErrorDetails) -> FieldError:
     path = [str(part) for part in error["loc"]]
     # After a key that holds a union, pydantic names the member that it tried.
     if len(path) > 1 and path[0] in _UNION_KEYS:
@@ -95,7 +101,7 @@ def validate(model: type[Model], given: Any) -> Model:
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        raise _explain(error.errors()[0]) from None
+        raise explain(error.errors()[0]) from None
 
 
 def known_kind(*kinds: str) -> BeforeValidator:

@@ -8,7 +8,7 @@ from pydantic import Discriminator, Field, Tag, ValidationError, model_validator
 from redline.limits import MAX_ACTIONS, MAX_ROWS, MAX_STEPS
 from redline.names import fold_name
 from redline.spec.agents import Agent, PidAgent, TableAgent
-from redline.spec.base import Count, Number, Section, Share, TrackName, overlay, refuse
+from redline.spec.base import Count, Number, RunId, Section, Share, TrackName, overlay, refuse
 from redline.tracks import CIRCUITS
 
 MAX_TURN_RATE = 10.0
@@ -34,6 +34,7 @@ Actions = Annotated[
 Weight = Annotated[Number, Field(ge=-1e6, le=1e6)]
 Direction = Literal["forward", "reverse"]
 SimulatorName = Literal["fast"]
+Car = Literal["planar"]
 
 
 class LinePerception(Section):
@@ -126,7 +127,7 @@ class DrivingSpec(Section):
     task: Literal["line_following"] = "line_following"
     simulator: SimulatorName = "fast"
     track: TrackName = "simple"
-    car: Literal["planar"] = "planar"
+    car: Car = "planar"
     perception: LinePerception = LinePerception()
     actions: Actions = "simple"
     agent: Agent = TableAgent()
@@ -138,6 +139,7 @@ class DrivingSpec(Section):
     )
     seed: Count = Field(default=0, ge=0, lt=2**32)
     evaluate: Evaluation = Evaluation()
+    parent: RunId | None = Field(default=None, description="Start from this run's policy and settings.")
 
     @classmethod
     def with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -161,7 +163,7 @@ class DrivingSpec(Section):
     def _parts_fit(self) -> Self:
         if self.reward.row not in self.perception.rows:
             raise refuse("reward.row", f"should be one of the watched rows, {list(self.perception.rows)}")
-        if self.steps == 0 and not isinstance(self.agent, PidAgent):
+        if self.steps == 0 and not self.parent and not isinstance(self.agent, PidAgent):
             raise refuse("steps", "should be at least 1, or there is nothing to learn from")
         if all(v == 0 for v, _ in self.commands):
             raise refuse("actions", "none of them moves the car")
@@ -170,6 +172,11 @@ class DrivingSpec(Section):
     @property
     def commands(self) -> tuple[tuple[float, float], ...]:
         return ACTION_SETS[self.actions] if isinstance(self.actions, str) else self.actions
+
+    @property
+    def policy_form(self) -> dict[str, Any]:
+        """What gives a policy's values their meaning, by key. A run must share it with its parent."""
+        return {"agent.kind": type(self.agent), "perception": self.perception, "actions": self.commands}
 
     @property
     def track_names(self) -> set[str]:

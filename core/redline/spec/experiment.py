@@ -3,7 +3,7 @@
 import itertools
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,13 +12,17 @@ from pydantic import BeforeValidator, Field
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from redline.errors import FieldError, UserError
+from redline.errors import FieldError, NotFoundError, UserError
 from redline.files import read_limited
 from redline.limits import MAX_EXPERIMENT_BYTES, MAX_RUNS
-from redline.spec.base import Section, suggestion, validate
+from redline.results import Run
+from redline.spec.base import RunId, Section, overlay, suggestion, validate
 from redline.spec.driving import DrivingSpec
 
 RunSpec = DrivingSpec
+FindRun = Callable[[str], Run]
+# A run that continues from a parent has its own budget and laps.
+_NOT_INHERITED = ("steps", "seconds", "evaluate")
 
 
 class Heading(Section):
@@ -34,6 +38,10 @@ class Heading(Section):
     )
 
 
+class _Child(Section):
+    parent: RunId
+
+
 @dataclass(frozen=True)
 class Plan:
     name: str
@@ -43,6 +51,27 @@ class Plan:
 
 def parse_run(given: Mapping[str, Any]) -> RunSpec:
     return validate(DrivingSpec, given)
+
+
+def _no_runs(run_id: str) -> Run:
+    raise NotFoundError(f"no run has the id '{run_id}'")
+
+
+def _parse_child(given: Mapping[str, Any], find_run: FindRun) -> RunSpec:
+    try:
+        parent = find_run(validate(_Child, {"parent": given["parent"]}).parent)
+    except NotFoundError as error:
+        raise FieldError("parent", str(error)) from None
+    if parent.training is None:
+        raise FieldError("parent", f"run {parent.id} has no result: it is {parent.state}")
+    inherited = {key: value for key, value in parent.spec.items() if key not in _NOT_INHERITED}
+    if parent.training.final_epsilon is not None:
+        inherited = overlay(inherited, {"agent": {"epsilon": parent.training.final_epsilon}})
+    spec = parse_run(overlay(inherited, given) | {"parent": parent.id})
+    for key, form in parse_run(parent.spec).policy_form.items():
+        if spec.policy_form.get(key) != form:
+            raise FieldError(key, "differs from the parent's, whose policy would then mean something else")
+    return spec
 
 
 def _with_key(spec: Mapping[str, Any], dotted: str, value: Any) -> dict[str, Any]:
@@ -64,7 +93,7 @@ def _check_top_level(body: Any) -> None:
             raise FieldError(str(key)[:100], f"unknown key; {suggestion(str(key), known)}")
 
 
-def plan_experiment(body: Any) -> Plan:
+def plan_experiment(body: Any, find_run: FindRun = _no_runs) -> Plan:
     """Validate an experiment and list its runs. The last swept key varies fastest."""
     _check_top_level(body)
     heading = validate(Heading, {key: body[key] for key in Heading.model_fields if body.get(key) is not None})
@@ -83,7 +112,7 @@ def plan_experiment(body: Any) -> Plan:
             zip(heading.sweep, values, strict=True), key=lambda pair: pair[0].count(".")
         ):
             spec = _with_key(spec, key, value)
-        runs.append(parse_run(spec))
+        runs.append(parse_run(spec) if spec.get("parent") is None else _parse_child(spec, find_run))
     return Plan(heading.name, list(heading.sweep), runs)
 
 
@@ -103,6 +132,16 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return section
 
 
+def _check_expansion(body: Any) -> None:
+    """YAML's aliases let a short file stand for an enormous or endless one."""
+    values = [body]
+    for value in values:
+        if isinstance(value, dict | list | tuple):
+            values += value.values() if isinstance(value, dict) else value
+        if len(values) > MAX_EXPERIMENT_BYTES:
+            raise UserError(f"the experiment's aliases expand to more than {MAX_EXPERIMENT_BYTES:,} values")
+
+
 def decode_experiment(data: bytes, *, is_json: bool) -> Any:
     try:
         body = (
@@ -117,6 +156,7 @@ def decode_experiment(data: bytes, *, is_json: bool) -> Any:
         raise UserError(f"not valid {'JSON' if is_json else 'YAML'}: {where}{problem}") from None
     if body is None:
         raise UserError("the experiment is empty; `{}` is the one with every default")
+    _check_expansion(body)
     return body
 
 

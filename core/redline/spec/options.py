@@ -2,8 +2,10 @@
 
 from pydantic import Field
 
+from redline.limits import MAX_PAGE
+from redline.results import State
 from redline.spec.base import Count, Number, Section, TrackName
-from redline.spec.driving import Direction, Evaluation, SimulatorName
+from redline.spec.driving import Car, Direction, Evaluation, SimulatorName
 from redline.tracks import DEFAULT_STRIPE_M
 
 
@@ -20,6 +22,29 @@ class LapRequest(Section):
     direction: Direction = "forward"
     laps: Count = Field(default=1, ge=1, le=100)
     attempts: Count = Field(default=3, ge=1, le=10)
+
+
+class Listing(Section):
+    """Which experiments to list, newest first."""
+
+    state: State | None = None
+    owner: str | None = Field(default=None, max_length=200)
+    name: str | None = Field(default=None, max_length=200, description="Text that the name contains.")
+    before: str | None = Field(default=None, max_length=64, description="The last id of the page before.")
+    limit: Count = Field(default=50, ge=1, le=MAX_PAGE)
+
+
+class Ranking(Section):
+    """Which laps a leaderboard compares. All are forward, and from rest."""
+
+    car: Car = "planar"
+    simulator: SimulatorName = "fast"
+    limit: Count = Field(default=20, ge=1, le=MAX_PAGE)
+
+
+class TokenRequest(Section):
+    user: str = Field(pattern=r"^\w[\w.@ -]{0,63}$")
+    admin: bool = False
 
 
 def lap_requests(evaluation: Evaluation) -> list[LapRequest]:

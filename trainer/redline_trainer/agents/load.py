@@ -11,5 +11,7 @@ from redline_trainer.agents.trainer import Trainer
 
 
 def new_trainer(spec: RunSpec, tracks: Sequence[Track], simulator: Simulator) -> Trainer | None:
-    """None for an agent that does not learn."""
-    return None if isinstance(spec.agent, PidAgent) else TableTrainer(spec, tracks, simulator)
+    """None for a run that learns nothing."""
+    return (
+        None if isinstance(spec.agent, PidAgent) or not spec.steps else TableTrainer(spec, tracks, simulator)
+    )

@@ -45,11 +45,11 @@ class TableTrainer:
         while True:
             self._simulator.run(self._sim, Actor(self._learner, respond, train_fast), until)
             if 2 * self._learner.mind.states >= len(self._learner.table.codes):
-                self._adopt(self.policy())
+                self.adopt(self.policy())
             if self.steps >= until:
                 return
 
-    def _adopt(self, policy: Arrays) -> None:
+    def adopt(self, policy: Arrays) -> None:
         table, mind = load_table(self._spec, policy), self._learner.mind
         mind.states = len(policy["states"])
         mind.slot = find_slot(table.codes, mind.code)
@@ -72,7 +72,7 @@ class TableTrainer:
     def restore(self, checkpoint: Arrays) -> None:
         for name, part in self._moving_parts().items():
             part[...] = checkpoint[name]
-        self._adopt(checkpoint)
+        self.adopt(checkpoint)
 
     def summary(self) -> Training:
         tally = self._sim.tally

@@ -19,6 +19,9 @@ class Trainer(Protocol):
     def policy(self) -> Arrays:
         """The learned values, as a pilot takes them."""
 
+    def adopt(self, policy: Arrays) -> None:
+        """Learn on from another run's policy."""
+
     def checkpoint(self) -> Arrays:
         """Everything that `restore` needs to carry on exactly, random state included."""
 

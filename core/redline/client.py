@@ -1,0 +1,182 @@
+"""A lab server's REST API, with the methods of the embedded lab."""
+
+import json
+import secrets
+import time
+from collections.abc import Generator
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import BaseModel, TypeAdapter
+
+from redline import errors
+from redline.errors import UnavailableError, UserError
+from redline.results import (
+    UNFINISHED,
+    Episodes,
+    Experiment,
+    ExperimentSummary,
+    LabStatus,
+    Lap,
+    Placing,
+    Progress,
+    QTable,
+    Run,
+    SweepSize,
+    Token,
+    TrackInfo,
+)
+from redline.spec.options import ImportOptions, LapRequest, Listing, Ranking, TokenRequest
+
+Result = TypeVar("Result")
+_ERRORS = {status: kind for kind, status in errors.STATUSES.items()} | {401: errors.ForbiddenError}
+_SUBMIT_TRIES = 3
+# How long `watch` waits for a server that has gone, as in a reboot.
+_PATIENCE_SECONDS = 600
+
+
+def _path(*parts: str) -> str:
+    for part in parts:
+        if "/" in part or not part.strip("."):
+            raise errors.NotFoundError(f"nothing is named '{part}'")
+    return "/".join(quote(part) for part in parts)
+
+
+def _check(response: httpx.Response) -> httpx.Response:
+    if response.is_success:
+        return response
+    response.read()
+    if response.headers.get("content-type") != "application/json":
+        raise UnavailableError(f"{response.url} answered {response.status_code} {response.reason_phrase}")
+    kind = _ERRORS.get(response.status_code, UserError if response.is_client_error else UnavailableError)
+    raise kind(response.json().get("detail"))
+
+
+class Client:
+    def __init__(self, server: str, token: str) -> None:
+        self._server, token = server.strip().rstrip("/"), token.strip()
+        if not self._server.startswith(("http://", "https://")):
+            raise UserError(f"the server should be a URL such as http://localhost:8000, not '{server}'")
+        if not (token and token.isascii() and token.isprintable()):
+            raise errors.ForbiddenError("a server needs a token: set REDLINE_TOKEN to one")
+        self._http = httpx.Client(
+            base_url=f"{self._server}/api/v1/",
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=httpx.Timeout(120, connect=5),
+        )
+
+    def _send(
+        self, method: str, *path: str, query: BaseModel | None = None, **options: Any
+    ) -> httpx.Response:
+        params = query.model_dump(exclude_none=True) if query else None
+        try:
+            return _check(self._http.request(method, _path(*path), params=params, **options))
+        except httpx.TransportError as error:
+            raise UnavailableError(f"cannot reach {self._server}: {error}") from None
+
+    def _ask(self, shape: type[Result], method: str, *path: str, **options: Any) -> Result:
+        return TypeAdapter(shape).validate_json(self._send(method, *path, **options).content)
+
+    def _post_experiment(self, shape: type[Result], body: Any, *path: str, **headers: str) -> Result:
+        # YAML reads a name such as 2027-01-04 as a date.
+        content = json.dumps(body, default=str)
+        headers["Content-Type"] = "application/json"
+        return self._ask(shape, "POST", "experiments", *path, content=content, headers=headers)
+
+    def validate(self, body: Any) -> SweepSize:
+        return self._post_experiment(SweepSize, body, "validate")
+
+    def submit(self, body: Any, idempotency_key: str | None = None) -> Experiment:
+        """Tries again if the answer is lost. The key keeps that from making a second experiment."""
+        headers = {"Idempotency-Key": idempotency_key or secrets.token_hex(16)}
+        for _ in range(_SUBMIT_TRIES - 1):
+            try:
+                return self._post_experiment(Experiment, body, **headers)
+            except UnavailableError:
+                time.sleep(0.5)
+        return self._post_experiment(Experiment, body, **headers)
+
+    def watch(self, experiment_id: str) -> Generator[Progress, None, None]:
+        """Progress until the experiment ends, through restarts of the server."""
+        heard = time.monotonic()
+        while time.monotonic() - heard < _PATIENCE_SECONDS:
+            try:
+                with self._http.stream("GET", _path("experiments", experiment_id, "events")) as response:
+                    for line in _check(response).iter_lines():
+                        heard = time.monotonic()
+                        if line.startswith("data:"):
+                            progress = Progress.model_validate_json(line.removeprefix("data:"))
+                            yield progress
+                            if progress.state not in UNFINISHED:
+                                return
+            except (httpx.TransportError, UnavailableError):
+                pass
+            time.sleep(1)
+        raise UnavailableError(f"lost touch with {self._server}; experiment {experiment_id} is kept there")
+
+    def experiments(self, listing: Listing | None = None) -> list[ExperimentSummary]:
+        return self._ask(list[ExperimentSummary], "GET", "experiments", query=listing)
+
+    def experiment(self, experiment_id: str) -> Experiment:
+        return self._ask(Experiment, "GET", "experiments", experiment_id)
+
+    def cancel(self, experiment_id: str) -> ExperimentSummary:
+        return self._ask(ExperimentSummary, "POST", "experiments", experiment_id, "cancel")
+
+    def resume(self, experiment_id: str) -> ExperimentSummary:
+        return self._ask(ExperimentSummary, "POST", "experiments", experiment_id, "resume")
+
+    def retry(self, experiment_id: str) -> ExperimentSummary:
+        return self._ask(ExperimentSummary, "POST", "experiments", experiment_id, "retry")
+
+    def delete(self, experiment_id: str) -> None:
+        self._send("DELETE", "experiments", experiment_id)
+
+    def run(self, run_id: str) -> Run:
+        return self._ask(Run, "GET", "runs", run_id)
+
+    def episodes(self, run_id: str) -> list[Episodes]:
+        return self._ask(list[Episodes], "GET", "runs", run_id, "episodes")
+
+    def policy_file(self, run_id: str) -> bytes:
+        return self._send("GET", "runs", run_id, "policy").content
+
+    def q_table(self, run_id: str) -> QTable:
+        return self._ask(QTable, "GET", "runs", run_id, "q-table")
+
+    def evaluate(self, run_id: str, request: LapRequest) -> list[Lap]:
+        return self._ask(list[Lap], "POST", "runs", run_id, "evaluate", json=request.model_dump())
+
+    def trace(self, run_id: str, request: LapRequest) -> str:
+        return self._send("GET", "runs", run_id, "trace", query=request).text
+
+    def import_track(self, data: bytes, options: ImportOptions) -> TrackInfo:
+        return self._ask(TrackInfo, "POST", "tracks", query=options, content=data)
+
+    def delete_track(self, name: str) -> None:
+        self._send("DELETE", "tracks", name)
+
+    def tracks(self) -> list[TrackInfo]:
+        return self._ask(list[TrackInfo], "GET", "tracks")
+
+    def track(self, name: str) -> TrackInfo:
+        return self._ask(TrackInfo, "GET", "tracks", name)
+
+    def track_csv(self, name: str) -> str:
+        return self._send("GET", "tracks", name, "csv").text
+
+    def leaderboard(self, track: str, ranking: Ranking) -> list[Placing]:
+        return self._ask(list[Placing], "GET", "tracks", track, "leaderboard", query=ranking)
+
+    def create_token(self, request: TokenRequest) -> Token:
+        return self._ask(Token, "POST", "tokens", json=request.model_dump())
+
+    def tokens(self) -> list[Token]:
+        return self._ask(list[Token], "GET", "tokens")
+
+    def revoke_token(self, token_id: str) -> None:
+        self._send("DELETE", "tokens", token_id)
+
+    def status(self) -> LabStatus:
+        return self._ask(LabStatus, "GET", "status")

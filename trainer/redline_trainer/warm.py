@@ -1,0 +1,28 @@
+"""Compiling the kernels, or loading them from the cache, before the first run needs them."""
+
+from typing import Any
+
+from redline.laps import Outing
+from redline.policy import Policy
+from redline.sim.loop import FastSimulator
+from redline.spec.experiment import parse_run
+from redline.spec.options import LapRequest
+from redline.tracks import CIRCUITS
+from redline.tracks.builtin import builtin_track
+from redline_trainer.agents.load import new_trainer
+
+_SPECS: tuple[dict[str, Any], ...] = ({"steps": 1}, {"agent": {"kind": "pid"}})
+
+
+def warm_up() -> None:
+    track = builtin_track(CIRCUITS[0])
+    for spec in map(parse_run, _SPECS):
+        trainer = new_trainer(spec, [track], FastSimulator())
+        if trainer:
+            trainer.train(spec.steps)
+        policy = Policy(spec, trainer.policy() if trainer else {})
+        Outing(policy, track, LapRequest(track=CIRCUITS[0])).attempt(1, FastSimulator())
+
+
+if __name__ == "__main__":
+    warm_up()
