@@ -8,8 +8,14 @@ import typer
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
+    from redline.client import Client
+    from redline_db.database import Database
     from redline_db.lab import StoreLab
 
+Jobs = Annotated[
+    int | None,
+    typer.Option(min=1, max=1024, help="Runs at a time, without a server. [default: one per core]"),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON on standard output.")]
 ExperimentId = Annotated[str, typer.Argument(metavar="ID", help="An experiment's id.")]
 RunId = Annotated[
@@ -17,12 +23,30 @@ RunId = Annotated[
 ]
 
 
-def open_lab() -> "StoreLab":
+def open_database() -> "Database":
     from redline_cli.settings import Settings
     from redline_db.database import Database
+    from redline_db.settings import ServerSettings
+
+    settings = Settings()
+    return (
+        ServerSettings().database()
+        if settings.database_url
+        else Database.embedded(settings.home.expanduser())
+    )
+
+
+def open_lab() -> "StoreLab | Client":
+    from redline_cli.settings import Settings
+
+    settings = Settings()
+    if settings.server:
+        from redline.client import Client
+
+        return Client(settings.server, settings.token)
     from redline_db.lab import StoreLab
 
-    return StoreLab(Database.embedded(Settings().home.expanduser()))
+    return StoreLab(open_database())
 
 
 def print_json(value: "BaseModel | Sequence[BaseModel]") -> None:

@@ -5,16 +5,17 @@ from typing import Annotated
 
 import typer
 
-from redline_cli.common import AsJson, ExperimentId, open_lab, print_json
+from redline_cli.common import AsJson, ExperimentId, Jobs, open_lab, print_json
 
 app = typer.Typer()
-Jobs = Annotated[int | None, typer.Option(min=1, max=1024, help="Runs at a time. [default: one per core]")]
+File = Annotated[Path, typer.Argument(help="An experiment in YAML or JSON.")]
 
 
 @app.command()
 def run(
-    file: Annotated[Path, typer.Argument(help="An experiment in YAML or JSON.")],
+    file: File,
     jobs: Jobs = None,
+    detach: Annotated[bool, typer.Option("--detach", help="Queue it for a server, and do not wait.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run an experiment to its end."""
@@ -23,31 +24,63 @@ def run(
 
     body = read_experiment(file)
     lab = open_lab()
-    see_through(lab, lab.submit(body), jobs, as_json=as_json)
+    experiment = lab.submit(body)
+    if not detach:
+        see_through(lab, experiment, jobs, as_json=as_json)
+    elif as_json:
+        print_json(experiment)
+    else:
+        typer.echo(experiment.id)
+
+
+@app.command()
+def validate(file: File, as_json: AsJson = False) -> None:
+    """Check an experiment and count its runs, without running it."""
+    from redline.spec.experiment import read_experiment
+
+    size = open_lab().validate(read_experiment(file))
+    if as_json:
+        print_json(size)
+    else:
+        typer.echo(f"Valid: {size.runs:,} run(s), {size.steps:,} steps in all.")
 
 
 @app.command()
 def resume(experiment_id: ExperimentId, jobs: Jobs = None, as_json: AsJson = False) -> None:
     """Carry on an interrupted, cancelled or failed experiment."""
+    from redline.client import Client
     from redline_cli.watching import see_through
-    from redline_db import experiments
 
     lab = open_lab()
-    with lab.database.writing() as connection:
-        # No need to wait out a dead command's leases: were it alive, the fence would stop it.
-        experiments.requeue(connection, experiment_id, ["running"])
+    if not isinstance(lab, Client):
+        lab.reclaim(experiment_id)
     see_through(lab, lab.resume(experiment_id), jobs, as_json=as_json)
+
+
+@app.command()
+def retry(experiment_id: ExperimentId, jobs: Jobs = None, as_json: AsJson = False) -> None:
+    """Try an experiment's failed runs again."""
+    from redline_cli.watching import see_through
+
+    lab = open_lab()
+    see_through(lab, lab.retry(experiment_id), jobs, as_json=as_json)
 
 
 @app.command("list")
 def list_experiments(
-    limit: Annotated[int, typer.Option(min=1, max=1000, help="How many to show.")] = 50,
+    state: Annotated[str | None, typer.Option(help="Only those in this state.")] = None,
+    owner: Annotated[str | None, typer.Option(help="Only this user's.")] = None,
+    name: Annotated[str | None, typer.Option(help="Only names with this text.")] = None,
+    before: Annotated[str | None, typer.Option(help="Only those older than this id.")] = None,
+    limit: Annotated[int, typer.Option(help="How many to show.")] = 50,
     as_json: AsJson = False,
 ) -> None:
     """List experiments, newest first."""
+    from redline.spec.options import Listing
     from redline_cli.tables import print_experiments
 
-    (print_json if as_json else print_experiments)(open_lab().experiments(limit))
+    listing = Listing.checked(state=state, owner=owner, name=name, before=before, limit=limit)
+    (print_json if as_json else print_experiments)(open_lab().experiments(listing))
 
 
 @app.command()

@@ -5,7 +5,9 @@ import sys
 import typer
 
 from redline.errors import UnavailableError, UserError
-from redline_cli import experiments, runs, tracks
+from redline_cli import experiments, runs, server, stack, tokens, tracks
+
+_EXTRAS: dict[str | None, str] = dict.fromkeys(("docker", "fastapi", "psycopg", "uvicorn"), "server")
 
 app = typer.Typer(
     help="Reinforcement learning on camera-driven race cars.",
@@ -16,7 +18,10 @@ app = typer.Typer(
 )
 app.add_typer(experiments.app)
 app.add_typer(runs.app)
+app.add_typer(server.app)
 app.add_typer(tracks.app, name="track")
+app.add_typer(tokens.app, name="token")
+app.add_typer(stack.app, name="stack")
 
 
 def _exit(message: object, status: int) -> None:
@@ -31,5 +36,9 @@ def main() -> None:
         _exit(error, 2)
     except UnavailableError as error:
         _exit(error, 1)
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        _exit(f"this needs the '{_EXTRAS[error.name]}' extra: pip install '.[{_EXTRAS[error.name]}]'", 2)
     except OSError as error:
         _exit(f"{error.filename}: {error.strerror}" if error.filename else error, 2 if error.filename else 1)

@@ -20,10 +20,9 @@ Attempts = Annotated[int, typer.Option(help="Tries before giving up.")]
 
 
 def _request(**options: Any) -> "LapRequest":
-    from redline.spec.base import validate
     from redline.spec.options import LapRequest
 
-    return validate(LapRequest, options)
+    return LapRequest.checked(**options)
 
 
 @app.command()
@@ -74,7 +73,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a run's policy to a file, and print the file's name."""
-    from redline.policy import q_table_csv
+    from redline.table_export import q_table_csv
 
     lab = open_lab()
     output = output or Path(f"{lab.run(run_id).id}.npz")

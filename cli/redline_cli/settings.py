@@ -10,3 +10,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="REDLINE_", env_ignore_empty=True)
 
     home: Path = platformdirs.user_data_path("redline")
+    server: str | None = None
+    token: str = ""
+    # Set inside the stack's containers.
+    database_url: str | None = None

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import typer
+from pydantic import BaseModel
 from rich.cells import cell_len
 
 from redline.results import Experiment, ExperimentSummary, Lap, Run, State, TrackInfo
@@ -32,17 +33,23 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     typer.echo("\n".join([typer.style(texts[0], bold=True), *texts[1:]]))
 
 
+def print_records(records: Sequence[BaseModel]) -> None:
+    rows = [record.model_dump(mode="json", exclude_none=True) for record in records]
+    print_table(list(rows[0]) if rows else ["none"], (list(row.values()) for row in rows))
+
+
 def count_states(counts: Mapping[State, int]) -> str:
     return ", ".join(f"{count:,} {state}" for state, count in counts.items())
 
 
 def print_experiments(experiments: Sequence[ExperimentSummary]) -> None:
     print_table(
-        ("id", "name", "state", "runs", "created"),
+        ("id", "name", "owner", "state", "runs", "created"),
         (
             (
                 each.id,
                 each.name,
+                each.owner,
                 each.state,
                 count_states(each.counts),
                 f"{each.created_at.astimezone():%Y-%m-%d %H:%M}",

@@ -11,7 +11,7 @@ from redline.names import fold_name
 from redline.tracks import DEFAULT_STRIPE_M
 from redline_cli.common import AsJson, open_lab, print_json
 
-app = typer.Typer(help="Import, list, show and export circuits.", no_args_is_help=True)
+app = typer.Typer(help="Import circuits, look at them, and rank laps on them.", no_args_is_help=True)
 
 
 @app.command("import")
@@ -26,11 +26,10 @@ def import_track(
     as_json: AsJson = False,
 ) -> None:
     """Add a circuit from a file."""
-    from redline.spec.base import validate
     from redline.spec.options import ImportOptions
     from redline_cli.tables import print_track
 
-    options = validate(ImportOptions, {"name": name, "scale": scale, "stripe_m": stripe, "replace": replace})
+    options = ImportOptions.checked(name=name, scale=scale, stripe_m=stripe, replace=replace)
     data = read_limited(file, MAX_TRACK_BYTES)
     (print_json if as_json else print_track)(open_lab().import_track(data, options))
 
@@ -55,3 +54,21 @@ def show(name: str, as_json: AsJson = False) -> None:
 def export(name: str) -> None:
     """Print a circuit as CSV, in the form that `import` reads."""
     typer.echo(open_lab().track_csv(fold_name(name)), nl=False)
+
+
+@app.command()
+def delete(name: str) -> None:
+    """Remove an imported circuit. Runs on it keep their copy."""
+    open_lab().delete_track(fold_name(name))
+
+
+@app.command()
+def leaderboard(
+    name: str, car: str = "planar", simulator: str = "fast", limit: int = 20, as_json: AsJson = False
+) -> None:
+    """List the quickest laps of a circuit."""
+    from redline.spec.options import Ranking
+    from redline_cli.tables import print_records
+
+    ranking = Ranking.checked(car=car, simulator=simulator, limit=limit)
+    (print_json if as_json else print_records)(open_lab().leaderboard(fold_name(name), ranking))

@@ -1,26 +1,37 @@
 """Following an experiment to its end with a progress bar."""
 
-import os
+from collections.abc import Generator
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from redline.results import ExperimentSummary
+from redline import results
+from redline.client import Client
 from redline_cli.common import print_json
 from redline_cli.tables import count_states, print_experiment
-from redline_db.lab import StoreLab
-from redline_trainer.embedded import work_through
+
+if TYPE_CHECKING:
+    from redline_db.lab import StoreLab
 
 _INTERRUPTED = 130
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _updates(
+    lab: "StoreLab | Client", experiment_id: str, jobs: int | None
+) -> Generator[results.Progress, None, None]:
+    if isinstance(lab, Client):
+        return lab.watch(experiment_id)
+    from redline_trainer.embedded import cores, work_through
+
+    return work_through(lab.database, experiment_id, jobs or cores())
 
 
-def see_through(lab: StoreLab, experiment: ExperimentSummary, jobs: int | None, *, as_json: bool) -> None:
+def see_through(
+    lab: "StoreLab | Client", experiment: results.ExperimentSummary, jobs: int | None, *, as_json: bool
+) -> None:
     total = sum(experiment.counts.values())
     console = Console(stderr=True)
     columns = (BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
@@ -28,13 +39,18 @@ def see_through(lab: StoreLab, experiment: ExperimentSummary, jobs: int | None, 
         typer.echo(f"Experiment {experiment.id}: {total:,} run{'s' * (total > 1)}", err=True)
         with (
             Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar,
-            closing(work_through(lab.database, experiment.id, jobs or _cores())) as updates,
+            closing(_updates(lab, experiment.id, jobs)) as updates,
         ):
             task = bar.add_task("", total=total)
             for progress in updates:
                 bar.update(task, completed=progress.done, description=count_states(progress.counts))
     except KeyboardInterrupt:
-        typer.echo(f"Interrupted. Carry on with: redline resume {experiment.id}", err=True)
+        advice = (
+            "The server carries on. To stop it: redline cancel"
+            if isinstance(lab, Client)
+            else "Interrupted. Carry on with: redline resume"
+        )
+        typer.echo(f"{advice} {experiment.id}", err=True)
         raise typer.Exit(_INTERRUPTED) from None
     result = lab.experiment(experiment.id)
     (print_json if as_json else print_experiment)(result)

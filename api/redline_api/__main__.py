@@ -1,0 +1,15 @@
+"""The stack's API: `python -m redline_api`."""
+
+from functools import partial
+
+from redline.service import log_as_json
+from redline_api.app import create_app, serve
+from redline_db.settings import ServerSettings
+from redline_db.tickets import open_queue, top_up
+
+log_as_json()
+settings = ServerSettings()
+database = settings.database()
+database.migrate()
+# Every interface of its container; Compose decides where the port is published.
+serve(create_app(database, settings.quota, partial(top_up, database, open_queue(settings))), "0.0.0.0", 8000)

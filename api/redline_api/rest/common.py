@@ -1,0 +1,47 @@
+"""What the routes depend on."""
+
+from typing import Annotated, Any
+
+from fastapi import Depends, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from redline.spec.driving import DrivingSpec
+from redline.spec.experiment import Heading, decode_experiment
+from redline_db.lab import StoreLab
+
+
+class ExperimentBody(Heading, DrivingSpec):
+    """An experiment, as JSON or YAML. Some defaults depend on other keys."""
+
+
+class CsvResponse(Response):
+    media_type = "text/csv"
+
+
+def body_of(schema: dict[str, Any], *media_types: str) -> dict[str, Any]:
+    """The OpenAPI description of a body that a route reads for itself."""
+    return {"requestBody": {"required": True, "content": {kind: {"schema": schema} for kind in media_types}}}
+
+
+EXPERIMENT_BODY = body_of(
+    {"$ref": "#/components/schemas/ExperimentBody"}, "application/json", "application/yaml"
+)
+FILE_BODY = body_of({"type": "string", "format": "binary"}, "application/octet-stream")
+
+
+async def _lab(request: Request) -> StoreLab:
+    return StoreLab(request.app.state.database, request.state.user, request.app.state.quota)
+
+
+async def _upload(request: Request) -> bytes:
+    return await request.body()
+
+
+async def _experiment(request: Request) -> Any:
+    is_json = "json" in request.headers.get("content-type", "")
+    return await run_in_threadpool(decode_experiment, await request.body(), is_json=is_json)
+
+
+Lab = Annotated[StoreLab, Depends(_lab)]
+Upload = Annotated[bytes, Depends(_upload)]
+Body = Annotated[Any, Depends(_experiment)]

@@ -1,0 +1,114 @@
+"""Submitting experiments, following them, and changing their course."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, BackgroundTasks, Depends, Header, Query, Request
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from redline.errors import FieldError, NotFoundError, UnavailableError
+from redline.results import UNFINISHED, Experiment, ExperimentSummary, Progress, SweepSize
+from redline.spec.options import Listing
+from redline_api.rest.common import EXPERIMENT_BODY, Body, Lab
+from redline_db.lab import StoreLab
+
+router = APIRouter(tags=["experiments"])
+_POLL_SECONDS = 0.2
+# Proxies close a connection that stays silent.
+_REPEAT_SECONDS = 10.0
+
+
+async def _wake_workers(request: Request, tasks: BackgroundTasks) -> None:
+    tasks.add_task(request.app.state.wake_workers)
+
+
+_WAKES = [Depends(_wake_workers)]
+Key = Annotated[
+    str | None, Header(max_length=200, description="Sending it again returns the experiment that it made.")
+]
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+@router.post("/experiments", status_code=202, dependencies=_WAKES, openapi_extra=EXPERIMENT_BODY)
+def submit(lab: Lab, body: Body, idempotency_key: Key = None) -> Experiment:
+    """Once this answers, every run is stored and will end with one result."""
+    return lab.submit(body, idempotency_key)
+
+
+@router.post("/runs/{run_id}/continue", status_code=202, dependencies=_WAKES, openapi_extra=EXPERIMENT_BODY)
+def continue_run(lab: Lab, run_id: str, body: Body, idempotency_key: Key = None) -> Experiment:
+    """Submit an experiment that starts from this run's policy. The body holds the keys that change."""
+    if not isinstance(body, dict):
+        raise FieldError("", "the body should hold the keys that change, or `{}`")
+    return lab.submit(body | {"parent": lab.run(run_id).id}, idempotency_key)
+
+
+@router.post("/experiments/validate", openapi_extra=EXPERIMENT_BODY)
+def validate(lab: Lab, body: Body) -> SweepSize:
+    """Check and size an experiment without running it."""
+    return lab.validate(body)
+
+
+@router.get("/experiments")
+def list_experiments(lab: Lab, listing: Annotated[Listing, Query()]) -> list[ExperimentSummary]:
+    return lab.experiments(listing)
+
+
+@router.get("/experiments/{experiment_id}")
+def show(lab: Lab, experiment_id: str) -> Experiment:
+    return lab.experiment(experiment_id)
+
+
+async def _events(lab: StoreLab, experiment_id: str, progress: Progress) -> AsyncIterator[str]:
+    sent, sent_at = None, 0.0
+    # Ending the stream makes the client reconnect, and that request gets the error.
+    with suppress(NotFoundError, UnavailableError):
+        while True:
+            if progress != sent or time.monotonic() - sent_at > _REPEAT_SECONDS:
+                yield f"data: {progress.model_dump_json()}\n\n"
+                sent, sent_at = progress, time.monotonic()
+            if progress.state not in UNFINISHED:
+                return
+            await asyncio.sleep(_POLL_SECONDS)
+            progress = await run_in_threadpool(lab.progress, experiment_id)
+
+
+@router.get("/experiments/{experiment_id}/progress")
+def progress(lab: Lab, experiment_id: str) -> Progress:
+    return lab.progress(experiment_id)
+
+
+@router.get("/experiments/{experiment_id}/events", response_class=EventStream)
+def events(lab: Lab, experiment_id: str) -> EventStream:
+    """Server-sent events, each a `Progress`, until the experiment ends."""
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return EventStream(_events(lab, experiment_id, lab.progress(experiment_id)), headers=headers)
+
+
+@router.post("/experiments/{experiment_id}/cancel")
+def cancel(lab: Lab, experiment_id: str) -> ExperimentSummary:
+    return lab.cancel(experiment_id)
+
+
+@router.post("/experiments/{experiment_id}/retry", dependencies=_WAKES)
+def retry(lab: Lab, experiment_id: str) -> ExperimentSummary:
+    """Queue the failed runs again."""
+    return lab.retry(experiment_id)
+
+
+@router.post("/experiments/{experiment_id}/resume", dependencies=_WAKES)
+def resume(lab: Lab, experiment_id: str) -> ExperimentSummary:
+    """Queue the cancelled and failed runs again."""
+    return lab.resume(experiment_id)
+
+
+@router.delete("/experiments/{experiment_id}", status_code=204)
+def delete(lab: Lab, experiment_id: str) -> None:
+    lab.delete(experiment_id)

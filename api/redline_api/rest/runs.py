@@ -1,0 +1,55 @@
+"""One run and what it learned."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+
+from redline.results import Episodes, Lap, QTable, Run
+from redline.spec.options import LapRequest
+from redline.table_export import q_table_csv
+from redline_api.rest.common import CsvResponse, Lab
+
+router = APIRouter(prefix="/runs/{run_id}", tags=["runs"])
+
+
+class _Download(Response):
+    media_type = "application/octet-stream"
+
+
+@router.get("")
+def show_run(lab: Lab, run_id: str) -> Run:
+    return lab.run(run_id)
+
+
+@router.get("/q-table", response_model=QTable, responses={200: {"content": {"text/csv": {}}}})
+def q_table(lab: Lab, run_id: str, format: Literal["json", "csv"] = "json") -> QTable | Response:
+    table = lab.q_table(run_id)
+    return CsvResponse(q_table_csv(table)) if format == "csv" else table
+
+
+@router.get("/policy", response_class=_Download)
+def policy(lab: Lab, run_id: str) -> Response:
+    """The learned values and the spec, as an `.npz`."""
+    return _Download(lab.policy_file(run_id))
+
+
+@router.get("/episodes")
+def episodes(lab: Lab, run_id: str) -> list[Episodes]:
+    return lab.episodes(run_id)
+
+
+@router.get("/laps")
+def laps(lab: Lab, run_id: str) -> list[Lap]:
+    return lab.run(run_id).laps
+
+
+@router.post("/evaluate")
+def evaluate(lab: Lab, run_id: str, request: LapRequest) -> list[Lap]:
+    """Time laps now. They are not stored."""
+    return lab.evaluate(run_id, request)
+
+
+@router.get("/trace", response_class=CsvResponse)
+def trace(lab: Lab, run_id: str, request: Annotated[LapRequest, Query()]) -> str:
+    """A lap as `t,x,y,yaw,v,w`, a row per step."""
+    return lab.trace(run_id, request)

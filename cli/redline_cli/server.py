@@ -1,0 +1,32 @@
+"""Serving the embedded store."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from redline_cli.common import open_database
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    jobs: Annotated[
+        int | None, typer.Option(min=0, max=1024, help="Workers. [default: one per core]")
+    ] = None,
+) -> None:
+    """Run the API and workers on the embedded store, with no Docker."""
+    from redline_api.app import create_app, serve
+    from redline_db.settings import ServerSettings
+    from redline_trainer.embedded import cores, standing_workers
+
+    database = open_database()
+    # uvicorn sends itself the signal again once it has stopped, and runs must checkpoint before we go.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    typer.echo(f"Serving on http://{host}:{port}. Make a token with: redline token create NAME", err=True)
+    with standing_workers(database, cores() if jobs is None else jobs):
+        serve(create_app(database, ServerSettings().quota), host, port)

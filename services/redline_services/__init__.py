@@ -1,0 +1,1 @@
+"""The services that keep a lab server going."""
