@@ -17,7 +17,9 @@ CLEAN = outline_csv(SHAPES["circle"])
 HEADER, *ROWS = CLEAN.splitlines()
 
 
-@pytest.mark.parametrize(("name", "length"), [("simple", 428.6), ("nurburgring", 554.3), ("montreal", 1433.0)])
+@pytest.mark.parametrize(
+    ("name", "length"), [("simple", 428.6), ("nurburgring", 554.3), ("montreal", 1433.0)]
+)
 def test_built_in_lengths(name, length):
     assert builtin_track(name).length_m == pytest.approx(length, rel=0.005)
 

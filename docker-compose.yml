@@ -1,0 +1,112 @@
+# `docker compose up` needs no settings. docs/server.md lists the variables.
+name: redline
+
+x-service: &service
+  restart: unless-stopped
+  init: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  logging: {driver: json-file, options: {max-size: 10m, max-file: "3"}}
+
+x-build: &build
+  context: .
+  target: lab
+  network: ${REDLINE_BUILD_NETWORK:-default}
+  args:
+    DEBIAN_IMAGE: ${REDLINE_DEBIAN_IMAGE:-debian:bookworm-slim}
+
+x-often: &often {interval: 5s, timeout: 5s, retries: 3, start_period: 120s}
+
+x-lab: &lab
+  <<: *service
+  build: *build
+  networks: [backend]
+  volumes: ["secrets:/secrets:ro"]
+  environment: &environment
+    REDLINE_DATABASE_URL: postgresql+psycopg://redline@postgres/redline
+    REDLINE_SECRETS: /secrets
+    REDLINE_QUOTA: ${REDLINE_QUOTA:-}
+  depends_on:
+    api: {condition: service_healthy}
+    redis: {condition: service_healthy}
+  healthcheck:
+    <<: *often
+    test: find /tmp/redline-alive -newermt '-30 seconds' | grep -q .
+
+services:
+  # Makes random passwords on the first start, and exits.
+  passwords:
+    build: *build
+    command: python -m redline_services.passwords /secrets
+    network_mode: none
+    volumes: ["secrets:/secrets"]
+
+  postgres:
+    <<: *service
+    image: ${REDLINE_POSTGRES_IMAGE:-postgres:15-bookworm}
+    user: postgres
+    command: postgres -c max_connections=300 -c random_page_cost=1.1
+    shm_size: 256m
+    environment: {POSTGRES_USER: redline, POSTGRES_PASSWORD_FILE: /secrets/postgres}
+    networks: [backend]
+    volumes: ["store:/var/lib/postgresql/data", "secrets:/secrets:ro"]
+    depends_on:
+      passwords: {condition: service_completed_successfully}
+    healthcheck:
+      <<: *often
+      test: pg_isready -q -h 127.0.0.1 -U redline
+
+  # Holds only wake-up tickets, which the scheduler replaces, so nothing is saved.
+  redis:
+    <<: *service
+    image: ${REDLINE_REDIS_IMAGE:-redis:7-bookworm}
+    user: redis
+    command:
+      - sh
+      - -c
+      - |
+        exec redis-server - <<END
+        requirepass $$(cat /secrets/redis)
+        save ""
+        END
+    networks: [backend]
+    volumes: ["secrets:/secrets:ro"]
+    depends_on:
+      passwords: {condition: service_completed_successfully}
+    healthcheck:
+      <<: *often
+      test: REDISCLI_AUTH=$$(cat /secrets/redis) redis-cli ping | grep -q PONG
+
+  api:
+    <<: *lab
+    command: python -m redline_api
+    networks: [backend, published]
+    ports: ["${REDLINE_BIND:-127.0.0.1}:${REDLINE_PORT:-8000}:8000"]
+    depends_on:
+      postgres: {condition: service_healthy}
+    healthcheck:
+      <<: *often
+      test:
+        - CMD
+        - bash
+        - -c
+        - exec 3<>/dev/tcp/127.0.0.1/8000 && printf 'GET /healthz HTTP/1.0\r\n\r\n' >&3 && grep -q '200 OK' <&3
+
+  scheduler:
+    <<: *lab
+    command: python -m redline_services.scheduler
+
+  worker:
+    <<: *lab
+    command: python -m redline_trainer.worker
+    stop_grace_period: 30s
+    deploy:
+      replicas: ${REDLINE_WORKERS:-2}
+
+networks:
+  backend: {internal: true}
+  published: {}
+
+volumes:
+  store: {}
+  secrets: {}

@@ -1,0 +1,68 @@
+import json
+import subprocess
+
+import pytest
+
+from redline.errors import ConflictError, UserError
+from redline.spec.experiment import read_experiment
+from tests.servers import free_port, healthy
+from tests.support import ROOT, finish, wait_for
+
+
+def test_only_the_api_is_published_and_nothing_runs_as_root(stack):
+    for container in stack.containers():
+        host = container.attrs["HostConfig"]
+        addresses = [each["HostIp"] for port in (host["PortBindings"] or {}).values() for each in port]
+        assert addresses == (["127.0.0.1"] if "-api-" in container.name else [])
+        assert container.attrs["Config"]["User"] not in ("", "root", "0")
+        assert all(mount["Type"] == "volume" for mount in container.attrs["Mounts"])
+
+
+def test_the_study_by_curl_matches_the_embedded_one(compose, stack, client, token, lab):
+    study = ROOT / "examples" / "study.yaml"
+    curl = ["curl", "-sf", "-H", f"Authorization: Bearer {token}", "--data-binary", f"@{study}"]
+    experiment = json.loads(subprocess.check_output([*curl, f"{compose.url}/api/v1/experiments"]))["id"]
+    assert list(client.watch(experiment))[-1].state == "succeeded"
+    embedded = finish(lab, read_experiment(study))
+    assert [(run.policy_sha256, run.laps) for run in client.experiment(experiment).runs] == [
+        (run.policy_sha256, run.laps) for run in embedded.runs
+    ]
+    assert all(json.loads(line) for line in stack.containers("worker")[0].logs(tail=5).splitlines())
+
+
+def test_scaling_adds_and_removes_workers(compose, stack, client, redline):
+    redline("stack", "scale", "worker=3", "--project", compose.project)
+    name = stack.containers("worker")[2].attrs["Config"]["Hostname"]
+    wait_for(lambda: name in client.status().services["worker"], every=0.5)
+    stack.scale("worker", 2)
+    assert len(stack.containers("worker")) == 2
+
+
+def test_a_backup_restores_into_an_empty_stack(compose, stack, client, tmp_path):
+    experiment = client.submit({}).id
+    list(client.watch(experiment))
+    before = client.experiment(experiment), client.q_table(experiment)
+    stack.backup(tmp_path / "backup")
+    with pytest.raises(ConflictError):
+        stack.restore(tmp_path / "backup")
+    compose("down", "--volumes")
+    compose("up", "--detach", "--wait")
+    (tmp_path / "cut").write_bytes((tmp_path / "backup").read_bytes()[:-500])
+    with pytest.raises(UserError, match="pg_restore"):
+        stack.restore(tmp_path / "cut")
+    stack.restore(tmp_path / "backup")
+    wait_for(lambda: healthy(compose.url), every=0.5)
+    assert (client.experiment(experiment), client.q_table(experiment)) == before
+
+
+def test_the_overrides_for_remote_workers_agree(compose):
+    settings = {"REDLINE_SHARE_ADDRESS": "127.0.0.1", "REDLINE_POSTGRES_PORT": str(free_port())}
+
+    def services(override):
+        files = ("-f", "docker-compose.yml", "-f", f"deploy/{override}.yml")
+        text = compose(*files, "config", "--format", "json", REDLINE_SECRETS="./secrets", **settings)
+        return json.loads(text)["services"]
+
+    (port,), worker = services("share")["postgres"]["ports"], services("remote-worker")["worker"]
+    assert f"@{port['host_ip']}:{port['published']}/" in worker["environment"]["REDLINE_DATABASE_URL"]
+    assert not worker.get("depends_on")
