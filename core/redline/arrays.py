@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-Arrays = dict[str, np.ndarray[Any, np.dtype[Any]]]
+Array = np.ndarray[Any, np.dtype[Any]]
+Arrays = dict[str, Array]
 
 
 def pack(arrays: Mapping[str, Any]) -> bytes:

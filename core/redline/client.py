@@ -19,6 +19,7 @@ from redline.results import (
     ExperimentSummary,
     LabStatus,
     Lap,
+    Perceived,
     Placing,
     Progress,
     QTable,
@@ -27,7 +28,7 @@ from redline.results import (
     Token,
     TrackInfo,
 )
-from redline.spec.options import ImportOptions, LapRequest, Listing, Ranking, TokenRequest
+from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking, TokenRequest
 
 Result = TypeVar("Result")
 _ERRORS = {status: kind for kind, status in errors.STATUSES.items()} | {401: errors.ForbiddenError}
@@ -146,7 +147,14 @@ class Client:
         return self._ask(QTable, "GET", "runs", run_id, "q-table")
 
     def evaluate(self, run_id: str, request: LapRequest) -> list[Lap]:
-        return self._ask(list[Lap], "POST", "runs", run_id, "evaluate", json=request.model_dump())
+        if request.simulator == "fast":
+            return self._ask(list[Lap], "POST", "runs", run_id, "evaluate", json=request.model_dump())
+        experiment = self.submit(request.as_experiment(run_id))
+        list(self.watch(experiment.id))
+        return self.run(experiment.id).require_success().laps
+
+    def perceive(self, frame: bytes, options: FrameOptions) -> Perceived:
+        return self._ask(Perceived, "POST", "perception", query=options, content=frame)
 
     def trace(self, run_id: str, request: LapRequest) -> str:
         return self._send("GET", "runs", run_id, "trace", query=request).text

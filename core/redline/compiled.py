@@ -11,8 +11,9 @@ import numba
 import numpy as np
 import platformdirs
 
+from redline.arrays import Array as Array
+
 Function = TypeVar("Function", bound=Callable[..., Any])
-Array = np.ndarray[Any, np.dtype[Any]]
 # One element of a structured array. Compiled code and Python both change it in place.
 Record = Any
 
@@ -52,14 +53,14 @@ def _compile(function: Function, **options: bool) -> Function:
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder(package)
     try:
         # Kernels never allocate, so reference counting is off: it costs more than a step does.
-        return cast(Function, numba.njit(error_model="numpy", _nrt=False, **options)(function))
+        return cast(Function, numba.njit(cache=True, error_model="numpy", _nrt=False, **options)(function))
     finally:
         numba.config.CACHE_DIR = users_folder
 
 
 def kernel(function: Function) -> Function:
-    """Compile an entry point: cached on disk, and free of the GIL while it runs."""
-    return _compile(function, cache=True, nogil=True)
+    """Compile an entry point, which is free of the GIL while it runs."""
+    return _compile(function, nogil=True)
 
 
 def inlined(function: Function) -> Function:

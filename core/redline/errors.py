@@ -25,6 +25,20 @@ class UnavailableError(Exception):
     """The store or a service cannot be reached now. Commands exit 1 and REST answers 503."""
 
 
+class SimulatorBusyError(UnavailableError):
+    """Others hold every Gazebo simulator. A run waits its turn."""
+
+
+class SimulatorLostError(UnavailableError):
+    """Gazebo, its ROS master or perception is gone. A run waits a while for it to come back."""
+
+
+NO_GAZEBO = (
+    "Gazebo or its perception service is not running; start them with `docker compose up` on a server, "
+    "or `redline gazebo up` without Docker"
+)
+
+
 class FieldError(UserError):
     """One key of an experiment is wrong."""
 

@@ -90,6 +90,7 @@ class Outing:
                     track=self.request.track,
                     track_sha256=self.track.sha256,
                     simulator=self.request.simulator,
+                    look=self.request.look,
                     direction=self.request.direction,
                     lap=lap,
                     completed=completed,

@@ -1,18 +1,26 @@
 """What the lab reports. These shapes are the public interface of `--json` and of REST."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
+
+from redline.errors import ConflictError
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED: tuple[State, ...] = ("queued", "running")
 
 
-class Lap(BaseModel):
+class _Simulated(BaseModel):
+    renderer: str | None = Field(default=None, description="In Gazebo only.")
+    real_time_factor: float | None = Field(default=None, description="Gazebo's seconds per real one.")
+
+
+class Lap(_Simulated):
     track: str
     track_sha256: str
     simulator: str
+    look: str = "flat"
     direction: Literal["forward", "reverse"]
     lap: int = Field(description="Counted from 1. Only the first starts from rest.")
     completed: bool
@@ -25,7 +33,7 @@ class Lap(BaseModel):
     ended: Literal["finished", "wall", "line_lost", "stalled", "time_limit"]
 
 
-class Training(BaseModel):
+class Training(_Simulated):
     """What happened while the agent learned."""
 
     episodes: int = 0
@@ -61,6 +69,11 @@ class Run(BaseModel):
     error: str | None
     training: Training | None
     laps: list[Lap]
+
+    def require_success(self) -> Self:
+        if self.state != "succeeded":
+            raise ConflictError(f"run {self.id} has no result: {self.error or f'it is {self.state}'}")
+        return self
 
 
 class ExperimentSummary(BaseModel):
@@ -108,6 +121,13 @@ class TrackInfo(BaseModel):
     built_in: bool
     owner: str | None = None
     repairs: list[str] = []
+
+
+class Perceived(BaseModel):
+    rows: list[int]
+    points: list[float | None] = Field(description="The line's column in each row; null if not seen.")
+    state: list[int | None] = Field(description="Each row's sector, left positive.")
+    overlay_png: str = Field(description="Base64.")
 
 
 class SweepSize(BaseModel):

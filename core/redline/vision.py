@@ -29,8 +29,12 @@ def points_in_rows(rows_of_pixels: Array) -> Array:
     return np.where(mask.any(axis=1), (first + last) / 2, camera.NOT_SEEN)
 
 
+def full_size(frame: Array) -> Array:
+    if frame.shape[:2] == (camera.HEIGHT_PX, camera.WIDTH_PX):
+        return frame
+    return cv2.resize(frame, (camera.WIDTH_PX, camera.HEIGHT_PX), interpolation=cv2.INTER_LINEAR)
+
+
 def line_points(frame: Array, rows: Sequence[int]) -> Array:
     """The line's column in each row of an RGB frame, both counted as in a 640x480 frame."""
-    if frame.shape[:2] != (camera.HEIGHT_PX, camera.WIDTH_PX):
-        frame = cv2.resize(frame, (camera.WIDTH_PX, camera.HEIGHT_PX), interpolation=cv2.INTER_LINEAR)
-    return points_in_rows(frame[camera.HORIZON_PX + np.asarray(rows)])
+    return points_in_rows(full_size(frame)[camera.HORIZON_PX + np.asarray(rows)])

@@ -60,6 +60,7 @@ def submit(connection: Connection, plan: Plan, user: User, key: str | None) -> s
             "experiment_id": experiment_id,
             "owner": user.name,
             "parent": spec.parent,
+            "due_at": 0.0 if spec.needs_gazebo and (spec.simulator == "gazebo" or not spec.steps) else None,
             "spec": specs[position],
             "tracks": {name: hashes[name] for name in sorted(spec.track_names)},
             "state": "queued",
@@ -162,7 +163,7 @@ def _move(connection: Connection, experiment_id: str, before: Sequence[State], a
     connection.execute(
         update(RunRow)
         .where(RunRow.experiment_id == experiment_id, RunRow.state.in_(before))
-        .values(state=after, lease_expires_at=None, lapses=0, error=None)
+        .values(state=after, lease_expires_at=None, lapses=0, stranded_at=None, error=None)
     )
 
 

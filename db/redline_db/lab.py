@@ -3,10 +3,13 @@
 The simulator is imported only where it is used, so that listing and showing start quickly.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from redline.arrays import Array
+from redline.errors import NO_GAZEBO, FieldError, UserError
 from redline.limits import DEFAULT_QUOTA
 from redline.results import (
     Episodes,
@@ -14,6 +17,7 @@ from redline.results import (
     ExperimentSummary,
     LabStatus,
     Lap,
+    Perceived,
     Placing,
     Progress,
     QTable,
@@ -25,13 +29,13 @@ from redline.results import (
     User,
 )
 from redline.spec.experiment import Plan, parse_run, plan_experiment
-from redline.spec.options import ImportOptions, LapRequest, Listing, Ranking, TokenRequest
+from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking, TokenRequest
 from redline.tracks.table_file import track_csv
 from redline_db import experiments, leaderboard, presence, runs, tokens, tracks, users
 from redline_db.database import Database
 
 if TYPE_CHECKING:
-    from redline.laps import Attempt, Outing
+    from redline.laps import Outing
     from redline.policy import Policy
 
 
@@ -45,9 +49,17 @@ class StoreLab:
     user: User = LOCAL
     # How many unfinished runs one user may have.
     quota: int = DEFAULT_QUOTA
+    # Which ROS services are alive. Without it we go by what a server's scheduler last saw.
+    survey_ros: Callable[[], dict[str, list[str]]] | None = None
 
     def _plan(self, body: Any) -> Plan:
         return plan_experiment(body, cache(self.run))
+
+    def _require_gazebo(self) -> None:
+        with self.database.reading() as connection:
+            alive = self.survey_ros() if self.survey_ros else presence.alive(connection)
+        if not (alive.get("gazebo") and alive.get("perception")):
+            raise FieldError("simulator", NO_GAZEBO)
 
     def validate(self, body: Any) -> SweepSize:
         plan = self._plan(body)
@@ -62,6 +74,8 @@ class StoreLab:
 
     def submit(self, body: Any, idempotency_key: str | None = None) -> Experiment:
         plan = self._plan(body)
+        if any(spec.needs_gazebo for spec in plan.runs):
+            self._require_gazebo()
         with self.database.writing() as connection:
             experiment_id = experiments.submit(connection, plan, self.user, idempotency_key)
             users.check_quota(connection, self.user.name, self.quota)
@@ -128,24 +142,39 @@ class StoreLab:
     def q_table(self, run_id: str) -> QTable:
         return self.policy(run_id).q_table()
 
-    def _drive(self, run_id: str, request: LapRequest) -> tuple["Outing", "Attempt"]:
+    def _outing(self, run_id: str, request: LapRequest) -> "Outing":
         from redline.laps import Outing
-        from redline.sim.loop import FastSimulator
 
         policy = self.policy(run_id)
         with self.database.reading() as connection:
-            track = tracks.by_name(connection, request.track)
-        outing = Outing(policy, track, request)
-        return outing, outing.best_attempt(FastSimulator())
+            return Outing(policy, tracks.by_name(connection, request.track), request)
 
     def evaluate(self, run_id: str, request: LapRequest) -> list[Lap]:
-        outing, attempt = self._drive(run_id, request)
-        return outing.time_laps(attempt)
+        from redline.sim.loop import FastSimulator
+
+        if request.simulator != "fast":
+            raise UserError("laps in Gazebo go through the queue: submit `request.as_experiment(run_id)`")
+        outing = self._outing(run_id, request)
+        return outing.time_laps(outing.best_attempt(FastSimulator()))
+
+    def path(self, run_id: str, request: LapRequest) -> Array:
+        """A `TRACE` record for each step of a drive."""
+        from redline.sim.loop import FastSimulator
+
+        if request.simulator == "fast":
+            return self._outing(run_id, request).best_attempt(FastSimulator()).trace
+        with self.database.reading() as connection:
+            return runs.gazebo_trace(connection, runs.read(connection, run_id), request)
 
     def trace(self, run_id: str, request: LapRequest) -> str:
         from redline.laps import trace_csv
 
-        return trace_csv(self._drive(run_id, request)[1].trace)
+        return trace_csv(self.path(run_id, request))
+
+    def perceive(self, frame: bytes, options: FrameOptions) -> Perceived:
+        from redline.pictures import perceive
+
+        return perceive(frame, options.rows)
 
     def import_track(self, data: bytes, options: ImportOptions) -> TrackInfo:
         from redline.tracks.importing import import_track

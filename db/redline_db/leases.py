@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import BaseModel, ConfigDict
 from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select, true, update
 
 from redline.results import Lap, Training
@@ -13,6 +14,9 @@ from redline_db.models import CheckpointRow, Document, LapRow, ResultRow, RunRow
 LEASE_SECONDS = 15.0
 MAX_LAPSES = 5
 ANY_RUN = true()
+_DEFER_SECONDS = 3.0
+STRANDED_SECONDS = 120.0
+_READY = (RunRow.state == "queued") & (RunRow.due_at.is_(None) | (RunRow.due_at <= Now()))
 
 
 class LeaseLostError(Exception):
@@ -37,14 +41,17 @@ class Effort:
     progress: float = 0.0
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(BaseModel):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
     policy: bytes
     policy_sha256: str
     code_version: str
     training: Training
     history: bytes
-    laps: list[Lap]
+    laps: list[Lap] = []
+    # By the position of the lap that each begins with.
+    traces: dict[int, bytes] = {}
 
 
 def _running(owner: Any) -> Any:
@@ -52,7 +59,7 @@ def _running(owner: Any) -> Any:
 
 
 def _oldest_queued(owner: Any, among: ColumnElement[bool]) -> Any:
-    queued = select(RunRow.number).where(RunRow.state == "queued", RunRow.owner == owner, among)
+    queued = select(RunRow.number).where(_READY, RunRow.owner == owner, among)
     return queued.order_by(RunRow.number).limit(1)
 
 
@@ -84,8 +91,8 @@ def others_are_owed(connection: Connection, lease: Lease) -> bool:
     return connection.scalar(owed.limit(1)) is not None
 
 
-def count_queued(connection: Connection, at_most: int) -> int:
-    queued = select(RunRow.number).where(RunRow.state == "queued").limit(at_most)
+def count_queued(connection: Connection, at_most: int, among: ColumnElement[bool] = ANY_RUN) -> int:
+    queued = select(RunRow.number).where(_READY, among).limit(at_most)
     return len(connection.execute(queued).all())
 
 
@@ -125,22 +132,39 @@ def renew(connection: Connection, lease: Lease, effort: Effort) -> None:
 
 
 def save_checkpoint(connection: Connection, lease: Lease, effort: Effort, data: bytes) -> None:
-    _fenced(connection, lease, lapses=0, **vars(effort))
-    values = {"train_seconds": effort.train_seconds, "data": data}
+    _fenced(connection, lease, lapses=0, stranded_at=None, error=None, **vars(effort))
+    values = {"steps": effort.steps, "train_seconds": effort.train_seconds, "data": data}
     row = insert_or(connection, CheckpointRow).values(run_id=lease.run_id, **values)
     connection.execute(row.on_conflict_do_update(index_elements=["run_id"], set_=values))
 
 
-def load_checkpoint(connection: Connection, lease: Lease) -> tuple[float, bytes] | None:
-    """The seconds trained, and the trainer's state then."""
+def load_checkpoint(connection: Connection, lease: Lease) -> tuple[int, float, bytes] | None:
+    """The steps and seconds trained, and the trainer's state then."""
     row = connection.execute(
-        select(CheckpointRow.train_seconds, CheckpointRow.data).where(CheckpointRow.run_id == lease.run_id)
+        select(CheckpointRow.steps, CheckpointRow.train_seconds, CheckpointRow.data).where(
+            CheckpointRow.run_id == lease.run_id
+        )
     ).first()
-    return (row.train_seconds, row.data) if row else None
+    return (row.steps, row.train_seconds, row.data) if row else None
 
 
 def release(connection: Connection, lease: Lease) -> None:
     _fenced(connection, lease, state="queued", lease_expires_at=None)
+
+
+def defer(connection: Connection, lease: Lease, problem: str | None) -> None:
+    """Wait for a simulator without holding a worker. A `problem` that lasts fails the run."""
+    since = func.coalesce(RunRow.stranded_at, Now()) if problem else None
+    state = (
+        case((RunRow.stranded_at < Now() - STRANDED_SECONDS, "failed"), else_="queued")
+        if problem
+        else "queued"
+    )
+    _fenced(connection, lease, state=state, lease_expires_at=None, due_at=0, stranded_at=since, error=problem)
+    # The others would find the same, each at the cost of asking.
+    waiting = select(RunRow.number).where(RunRow.state == "queued", RunRow.due_at.is_not(None))
+    later = update(RunRow).where(RunRow.number.in_(waiting.with_for_update(skip_locked=True)))
+    connection.execute(later.values(due_at=Now() + _DEFER_SECONDS))
 
 
 def fail(connection: Connection, lease: Lease, reason: str) -> None:
@@ -167,6 +191,7 @@ def finish(connection: Connection, lease: Lease, effort: Effort, outcome: Outcom
             "record": lap.model_dump(),
             "board": board_of(lap, lease.spec),
             "seconds": lap.seconds,
+            "trace": outcome.traces.get(position),
         }
         for position, lap in enumerate(outcome.laps)
     ]

@@ -84,6 +84,9 @@ class RunRow(Base):
     lease_expires_at: Mapped[float | None]
     # Leases that have run out since its last checkpoint.
     lapses: Mapped[int] = mapped_column(default=0)
+    # For a run that waits on Gazebo: when to try next, and since when none has answered.
+    due_at: Mapped[float | None]
+    stranded_at: Mapped[float | None]
     steps: Mapped[int] = mapped_column(BigInteger, default=0)
     train_seconds: Mapped[float] = mapped_column(default=0.0)
     progress: Mapped[float] = mapped_column(default=0.0)
@@ -94,6 +97,7 @@ class CheckpointRow(Base):
     __tablename__ = "checkpoints"
 
     run_id: Mapped[str] = _part_of_run()
+    steps: Mapped[int] = mapped_column(BigInteger)
     train_seconds: Mapped[float]
     data: Mapped[bytes]
 
@@ -121,6 +125,8 @@ class LapRow(Base):
     # The leaderboard that it counts on, if any.
     board: Mapped[str | None]
     seconds: Mapped[float | None]
+    # Kept with the first lap of a drive in Gazebo. A fast one is quicker to drive again than to load.
+    trace: Mapped[bytes | None]
 
 
 class TrackRow(Base):

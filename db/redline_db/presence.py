@@ -16,6 +16,12 @@ def announce(connection: Connection, kind: str, name: str) -> None:
     connection.execute(row.on_conflict_do_update(index_elements=["kind", "name"], set_={"seen_at": Now()}))
 
 
+def announce_all(connection: Connection, services: dict[str, list[str]]) -> None:
+    for kind, names in services.items():
+        for name in names:
+            announce(connection, kind, name)
+
+
 def forget_silent(connection: Connection) -> None:
     connection.execute(delete(PresenceRow).where(PresenceRow.seen_at < Now() - _ALIVE_SECONDS))
 

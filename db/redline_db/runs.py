@@ -5,9 +5,10 @@ from collections import defaultdict
 from sqlalchemy import ColumnElement, Connection, func, select
 from sqlalchemy.orm import InstrumentedAttribute
 
-from redline.arrays import Arrays, unpack
+from redline.arrays import Array, Arrays, unpack
 from redline.errors import ConflictError, NotFoundError
 from redline.results import Episodes, Run, State
+from redline.spec.options import LapRequest
 from redline_db.models import Document, LapRow, ResultRow, RunRow
 
 
@@ -46,10 +47,25 @@ def count_by_state(connection: Connection) -> dict[State, int]:
 
 
 def _result_arrays(connection: Connection, run: Run, column: InstrumentedAttribute[bytes]) -> Arrays:
-    data = connection.scalar(select(column).where(ResultRow.run_id == run.id))
-    if data is None:
-        raise ConflictError(f"run {run.id} has no result: it is {run.state}")
-    return unpack(data)
+    return unpack(
+        connection.execute(select(column).where(ResultRow.run_id == run.require_success().id)).scalar_one()
+    )
+
+
+def gazebo_trace(connection: Connection, run: Run, request: LapRequest) -> Array:
+    """The newest drive that matches, by this run or by a child that only evaluated it."""
+    own = (RunRow.id == run.id) | ((RunRow.parent == run.id) & (RunRow.steps == 0))
+    drives = (
+        select(LapRow.run_id, LapRow.position, LapRow.record)
+        .join(RunRow)
+        .where(own, LapRow.trace.is_not(None))
+    )
+    wanted = request.model_dump(include={"track", "direction", "look"})
+    for run_id, position, record in connection.execute(drives.order_by(RunRow.number.desc())).all():
+        if wanted.items() <= record.items():
+            data = connection.scalar(select(LapRow.trace).filter_by(run_id=run_id, position=position))
+            return unpack(data or b"")["trace"]
+    raise ConflictError(f"run {run.id} has not driven {request.track} in Gazebo; evaluate it there first")
 
 
 def policy(connection: Connection, run: Run) -> Arrays:

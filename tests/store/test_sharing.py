@@ -12,7 +12,7 @@ from redline.results import State, User
 from redline.spec.options import ImportOptions, Listing, Ranking, TokenRequest
 from redline_db import leases, tokens
 from redline_db.models import RunRow, TokenRow
-from redline_trainer import execution
+from redline_trainer import execution, tenure
 from tests.store.test_store import SMALL, claim, expire, write
 from tests.support import SHAPES, finish, outline_csv
 
@@ -33,7 +33,7 @@ def test_users_take_turns(lab):
 
 
 def test_a_long_run_makes_way_for_another_user(lab, monkeypatch):
-    monkeypatch.setattr(execution, "TURN_SECONDS", 0)
+    monkeypatch.setattr(tenure, "TURN_SECONDS", 0)
     long = acting(lab, "long").submit({"steps": 10**11})
     lease = claim(lab)
     acting(lab, "short").submit(SMALL)
@@ -123,3 +123,13 @@ def test_a_child_learns_on_from_its_parent(lab):
     lab.submit({"parent": parent.id})
     with pytest.raises(ConflictError, match="continues from"):
         lab.delete(parent.id)
+
+
+def test_a_run_waits_for_a_simulator_but_not_for_ever(lab):
+    experiment = lab.submit(seeds(2))
+    write(lab, leases.defer, claim(lab), "no Gazebo")
+    assert claim(lab).run_id == f"{experiment.id}-1"
+    write(lab, lambda connection: connection.execute(update(RunRow).values(due_at=0, stranded_at=1)))
+    write(lab, leases.defer, claim(lab), "no Gazebo")
+    run = lab.run(f"{experiment.id}-0")
+    assert (run.state, run.error) == ("failed", "no Gazebo")

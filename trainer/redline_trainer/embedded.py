@@ -16,6 +16,7 @@ from redline.results import UNFINISHED, Progress
 from redline_db import experiments, leases, presence
 from redline_db.database import Database
 from redline_db.models import RunRow
+from redline_ros.graph import survey
 from redline_trainer.execution import take_runs
 
 _POLL_SECONDS = 0.2
@@ -36,13 +37,14 @@ def work_through(database: Database, experiment_id: str, jobs: int) -> Generator
                 with database.writing() as connection:
                     leases.requeue_expired(connection)
                     progress = experiments.progress(connection, experiment_id)
+                    ready = leases.count_queued(connection, jobs, its_runs)
                 yield progress
                 if progress.state not in UNFINISHED:
                     return
-                wanted = min(jobs - len(workers), progress.counts.get("queued", 0))
+                wanted = min(jobs - len(workers), ready)
                 workers |= {pool.submit(take_runs, database, stop, its_runs) for _ in range(wanted)}
                 if not workers:
-                    # Another command is working on the last runs.
+                    # Another command has the last runs, or they wait for Gazebo.
                     stop.wait(_POLL_SECONDS)
                 done, workers = wait(workers, _POLL_SECONDS, FIRST_EXCEPTION)
                 for worker in done:
@@ -65,10 +67,10 @@ def _keep_working(database: Database, name: str, stop: threading.Event) -> None:
 def _keep_watch(database: Database, workers: list[str], stop: threading.Event) -> None:
     while not stop.is_set():
         try:
+            alive = survey() | {"worker": workers}
             with database.writing() as connection:
                 leases.requeue_expired(connection)
-                for name in workers:
-                    presence.announce(connection, "worker", name)
+                presence.announce_all(connection, alive)
         except UnavailableError as error:
             log.warning("%s", error)
         stop.wait(presence.EVERY_SECONDS)

@@ -1,4 +1,4 @@
-"""Executing one claimed run: train in slices with checkpoints, time its laps, record the result."""
+"""Executing a claimed run: train it, time its laps, and record the result."""
 
 import logging
 import math
@@ -6,142 +6,129 @@ import threading
 import time
 from contextlib import suppress
 
+import numpy as np
 from sqlalchemy import ColumnElement
 
 import redline
 import redline_trainer
 from redline.arrays import Arrays, fingerprint, pack, unpack
 from redline.compiled import new_records
-from redline.errors import UnavailableError
+from redline.errors import SimulatorBusyError, SimulatorLostError, UnavailableError
 from redline.laps import Outing
 from redline.policy import Policy
-from redline.results import Lap, Training
-from redline.sim.loop import FastSimulator
+from redline.results import Training
+from redline.sim.loop import Simulator
 from redline.sim.state import EPISODES
 from redline.spec.experiment import parse_run
 from redline.spec.options import lap_requests
 from redline.version import code_version
 from redline_db import leases, runs, tracks
 from redline_db.database import Database
-from redline_db.leases import ANY_RUN, Effort, Lease, LeaseLostError, Outcome
-from redline_trainer.agents.load import new_trainer
-from redline_trainer.agents.trainer import Trainer
-from redline_trainer.heartbeat import Heartbeat
+from redline_db.leases import ANY_RUN, Lease, LeaseLostError, Outcome
+from redline_trainer.agents.load import learns, new_trainer
+from redline_trainer.simulators import Simulators
+from redline_trainer.tenure import StoppedError, Tenure
+from redline_trainer.training import effort_of, train
 
-_SLICE_SECONDS = 0.1
-_CHECKPOINT_SECONDS = 2.0
-# Large checkpoints are spaced out, to take at most this share of a run's time.
-_CHECKPOINT_SHARE = 0.02
-# How long a run trains before it makes way for a user with fewer runs going.
-TURN_SECONDS = 30.0
 log = logging.getLogger(__name__)
 
 
-class _StoppedError(Exception):
-    """The run goes back to the queue, because the process is stopping or its turn is over."""
+def _pace(simulator: Simulator) -> dict[str, object]:
+    return {"renderer": simulator.renderer, "real_time_factor": simulator.real_time_factor}
 
 
 class _Execution:
-    def __init__(self, database: Database, lease: Lease, heartbeat: Heartbeat, stop: threading.Event) -> None:
-        self._database, self._lease, self._heartbeat, self._stop = database, lease, heartbeat, stop
-        self._spec = parse_run(lease.spec)
-        self._simulator = FastSimulator()
+    def __init__(self, database: Database, lease: Lease, tenure: Tenure, simulators: Simulators) -> None:
+        self._tenure, self._simulators = tenure, simulators
+        spec = self._spec = parse_run(lease.spec)
         with database.reading() as connection:
             self._tracks = {name: tracks.by_hash(connection, sha256) for name, sha256 in lease.tracks.items()}
-            self._checkpoint = leases.load_checkpoint(connection, lease)
-            parent = self._spec.parent
-            self._inherited = runs.policy(connection, runs.read(connection, parent)) if parent else {}
+            steps, seconds, data = leases.load_checkpoint(connection, lease) or (0, 0.0, None)
+            self._inherited = (
+                runs.policy(connection, runs.read(connection, spec.parent)) if spec.parent else {}
+            )
+        self._checkpoint = unpack(data) if data else {}
+        tenure.effort = effort_of(spec, steps, seconds)
 
     def outcome(self) -> Outcome:
-        trainer = new_trainer(self._spec, [self._tracks[self._spec.track]], self._simulator)
-        if trainer:
-            self._train(trainer)
-        policy = trainer.policy() if trainer else self._inherited
+        # Once training is over, the checkpoint is the outcome so far.
+        saved = self._checkpoint.get("outcome")
+        outcome = self._learn() if saved is None else Outcome.model_validate_json(saved.tobytes())
+        self._time_laps(outcome, is_saved=saved is not None)
+        return outcome
+
+    def _learn(self) -> Outcome:
+        spec = self._spec
+        if not learns(spec):
+            return self._untested(self._inherited, Training(), new_records(EPISODES, 0))
+        track = self._tracks[spec.track]
+        simulator = self._simulators.open(spec.simulator, spec, track, spec.look)
+        trainer = new_trainer(spec, [track], simulator)
+        if self._checkpoint:
+            trainer.restore(self._checkpoint)
+        elif self._inherited:
+            trainer.adopt(self._inherited)
+        train(spec, trainer, self._tenure)
+        return self._untested(
+            trainer.policy(), trainer.summary().model_copy(update=_pace(simulator)), trainer.history()
+        )
+
+    def _untested(self, policy: Arrays, training: Training, history: object) -> Outcome:
         return Outcome(
             policy=pack(policy),
             policy_sha256=fingerprint(policy),
             code_version=code_version(redline, redline_trainer),
-            training=trainer.summary() if trainer else Training(),
-            history=pack({"history": trainer.history() if trainer else new_records(EPISODES, 0)}),
-            laps=self._laps(policy, trainer),
+            training=training,
+            history=pack({"history": history}),
         )
 
-    def _train(self, trainer: Trainer) -> None:
-        spec, seconds = self._spec, 0.0
-        if self._checkpoint:
-            seconds, data = self._checkpoint
-            trainer.restore(unpack(data))
-        elif self._inherited:
-            trainer.adopt(self._inherited)
-        self._report(trainer, seconds)
-        # Compiling is not training, and must not use up a budget in seconds.
-        trainer.train(trainer.steps)
-        slice_steps = 16
-        checkpoint_due = time.monotonic() + _CHECKPOINT_SECONDS
-        turn_ends = time.monotonic() + TURN_SECONDS
-        while self._heartbeat.effort.progress < 1.0:
-            self._pause_if_asked(trainer)
-            began = time.monotonic()
-            trainer.train(min(trainer.steps + slice_steps, spec.steps))
-            now = time.monotonic()
-            seconds += now - began
-            self._report(trainer, seconds)
-            next_slice = min(_SLICE_SECONDS, (spec.seconds or float("inf")) - seconds)
-            slice_steps = max(1, int(slice_steps * min(next_slice / max(now - began, 1e-6), 16)))
-            if now >= checkpoint_due:
-                self._save(trainer)
-                checkpoint_due = now + max(_CHECKPOINT_SECONDS, (time.monotonic() - now) / _CHECKPOINT_SHARE)
-                if now >= turn_ends:
-                    self._give_way()
+    def _save(self, outcome: Outcome) -> None:
+        self._tenure.save({"outcome": np.frombuffer(outcome.model_dump_json().encode(), np.uint8)})
 
-    def _give_way(self) -> None:
-        with self._database.reading() as connection:
-            if leases.others_are_owed(connection, self._lease):
-                raise _StoppedError
-
-    def _report(self, trainer: Trainer, seconds: float) -> None:
-        spec = self._spec
-        progress = max(trainer.steps / spec.steps, seconds / (spec.seconds or float("inf")))
-        self._heartbeat.effort = Effort(trainer.steps, round(seconds, 4), min(progress, 1.0))
-
-    def _save(self, trainer: Trainer) -> None:
-        data = pack(trainer.checkpoint())
-        with self._database.writing() as connection:
-            leases.save_checkpoint(connection, self._lease, self._heartbeat.effort, data)
-
-    def _pause_if_asked(self, trainer: Trainer | None) -> None:
-        self._heartbeat.check()
-        if self._stop.is_set():
-            if trainer:
-                self._save(trainer)
-            raise _StoppedError
-
-    def _laps(self, policy: Arrays, trainer: Trainer | None) -> list[Lap]:
-        laps = []
-        for request in lap_requests(self._spec.evaluate):
-            self._pause_if_asked(trainer)
-            outing = Outing(Policy(self._spec, policy), self._tracks[request.track], request)
-            laps += outing.time_laps(outing.best_attempt(self._simulator))
-        return laps
+    def _time_laps(self, outcome: Outcome, *, is_saved: bool) -> None:
+        policy = Policy(self._spec, unpack(outcome.policy))
+        for request in lap_requests(self._spec.evaluate)[sum(lap.lap == 1 for lap in outcome.laps) :]:
+            slow = request.simulator != "fast"
+            if not is_saved and (slow or self._tenure.stopping):
+                self._save(outcome)
+            self._tenure.check()
+            track = self._tracks[request.track]
+            simulator = self._simulators.open(
+                request.simulator, self._spec, track, request.look, self._tenure.check
+            )
+            outing = Outing(policy, track, request)
+            attempt = outing.best_attempt(simulator)
+            if slow:
+                outcome.traces[len(outcome.laps)] = pack({"trace": attempt.trace})
+            outcome.laps += [lap.model_copy(update=_pace(simulator)) for lap in outing.time_laps(attempt)]
+            is_saved = False
 
 
 def execute(database: Database, lease: Lease, stop: threading.Event) -> None:
     """Take a run to its end, or back to the queue once `stop` is set."""
+    facts = {"run": lease.run_id, "attempt": lease.attempt}
     with suppress(LeaseLostError):
         try:
-            with Heartbeat(database, lease) as heartbeat:
-                outcome = _Execution(database, lease, heartbeat, stop).outcome()
+            with Tenure(database, lease, stop) as tenure, Simulators() as simulators:
+                outcome = _Execution(database, lease, tenure, simulators).outcome()
             with database.writing() as connection:
-                leases.finish(connection, lease, heartbeat.effort, outcome)
-            log.info("run succeeded", extra={"run": lease.run_id, "attempt": lease.attempt})
-        except _StoppedError:
+                leases.finish(connection, lease, tenure.effort, outcome)
+            log.info("run succeeded", extra=facts)
+        except StoppedError:
             with database.writing() as connection:
                 leases.release(connection, lease)
+        except SimulatorBusyError:
+            with database.writing() as connection:
+                leases.defer(connection, lease, None)
+        except SimulatorLostError as error:
+            log.warning("run %s waits: %s", lease.run_id, error, extra=facts)
+            with database.writing() as connection:
+                leases.defer(connection, lease, str(error))
         except (LeaseLostError, UnavailableError):
             # Neither is the run's fault. It stays as the store last knew it, to be taken up again.
             raise
         except Exception as error:
-            log.exception("run %s failed", lease.run_id)
+            log.exception("run %s failed", lease.run_id, extra=facts)
             with database.writing() as connection:
                 leases.fail(connection, lease, f"{type(error).__name__}: {error}"[:2000])
 

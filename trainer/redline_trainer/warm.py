@@ -9,7 +9,7 @@ from redline.spec.experiment import parse_run
 from redline.spec.options import LapRequest
 from redline.tracks import CIRCUITS
 from redline.tracks.builtin import builtin_track
-from redline_trainer.agents.load import new_trainer
+from redline_trainer.agents.load import learns, new_trainer
 
 _SPECS: tuple[dict[str, Any], ...] = ({"steps": 1}, {"agent": {"kind": "pid"}})
 
@@ -17,10 +17,11 @@ _SPECS: tuple[dict[str, Any], ...] = ({"steps": 1}, {"agent": {"kind": "pid"}})
 def warm_up() -> None:
     track = builtin_track(CIRCUITS[0])
     for spec in map(parse_run, _SPECS):
-        trainer = new_trainer(spec, [track], FastSimulator())
-        if trainer:
+        policy = Policy(spec, {})
+        if learns(spec):
+            trainer = new_trainer(spec, [track], FastSimulator())
             trainer.train(spec.steps)
-        policy = Policy(spec, trainer.policy() if trainer else {})
+            policy = Policy(spec, trainer.policy())
         Outing(policy, track, LapRequest(track=CIRCUITS[0])).attempt(1, FastSimulator())
 
 

@@ -1,5 +1,7 @@
 """How a car moves under a command, and when its body touches a wall."""
 
+from typing import NamedTuple
+
 from redline.compiled import Array, Record, inlined
 from redline.sim.course import NEAR_CELLS, beside, cell_at
 
@@ -7,6 +9,16 @@ STEP_S = 0.05
 HALF_LENGTH_M = 0.99 / 2
 HALF_WIDTH_M = 0.36 / 2
 _CORNER_M = (HALF_LENGTH_M**2 + HALF_WIDTH_M**2) ** 0.5
+
+
+class Car(NamedTuple):
+    half_length: float = HALF_LENGTH_M
+    half_width: float = HALF_WIDTH_M
+    round: bool = False
+    laser_ahead: float = 0.5
+
+
+CARS = {"planar": Car()}
 
 
 @inlined

@@ -25,6 +25,12 @@ class Actor:
 
 
 class Simulator(Protocol):
+    @property
+    def renderer(self) -> str | None: ...
+
+    @property
+    def real_time_factor(self) -> float | None: ...
+
     def run(self, sim: Simulation, actor: Actor, until: int) -> None:
         """Drive until the step count reaches `until`, the episodes run out, or the actor pauses."""
 
@@ -37,6 +43,15 @@ def sense(world: World, drive: Record, readings: Array) -> None:
 @inlined
 def may_continue(sim: Simulation, until: int) -> bool:
     return bool(sim.drive.steps < until and sim.drive.episodes < sim.world.rules.max_episodes)
+
+
+@inlined
+def conclude(sim: Simulation, starting: bool, moved: float) -> None:
+    """The end of a step in either simulator, once the car has moved and sensed."""
+    if not starting:
+        judge(sim.world, sim.drive, sim.readings, moved)
+        note_step(sim, moved)
+    note_pose(sim)
 
 
 @inlined
@@ -54,13 +69,12 @@ def advance(sim: Simulation, until: int) -> bool:
         roll(drive)
         moved = follow(world, drive)
     sense(world, drive, sim.readings)
-    if not starting:
-        judge(world, drive, sim.readings, moved)
-        note_step(sim, moved)
-    note_pose(sim)
+    conclude(sim, starting, moved)
     return True
 
 
 class FastSimulator:
+    renderer = real_time_factor = None
+
     def run(self, sim: Simulation, actor: Actor, until: int) -> None:
         actor.drive_fast(sim, actor.memory, until)

@@ -33,7 +33,8 @@ Actions = Annotated[
 ]
 Weight = Annotated[Number, Field(ge=-1e6, le=1e6)]
 Direction = Literal["forward", "reverse"]
-SimulatorName = Literal["fast"]
+SimulatorName = Literal["fast", "gazebo"]
+Look = Literal["flat", "lit"]
 Car = Literal["planar"]
 
 
@@ -97,14 +98,25 @@ class Episode(Section):
     lost_seconds: Number = Field(default=0.0, ge=0, le=1e6)
 
 
-class Evaluation(Section):
-    tracks: tuple[TrackName, ...] = Field(default=(), max_length=32)
+class LapOptions(Section):
     simulator: SimulatorName = "fast"
-    direction: Literal[Direction, "both"] = "forward"
+    look: Look = "flat"
     laps: Count = Field(default=1, ge=1, le=100)
     attempts: Count = Field(default=3, ge=1, le=10)
 
+    @model_validator(mode="after")
+    def _look_needs_gazebo(self) -> Self:
+        if self.look != "flat" and self.simulator == "fast":
+            raise refuse("look", "only Gazebo has a lit look")
+        return self
 
+
+class Evaluation(LapOptions):
+    tracks: tuple[TrackName, ...] = Field(default=(), max_length=32)
+    direction: Literal[Direction, "both"] = "forward"
+
+
+_GAZEBO_STEPS = 50_000
 _THESIS = {
     "steps": 144_000,
     "reward": {
@@ -126,6 +138,7 @@ _THESIS = {
 class DrivingSpec(Section):
     task: Literal["line_following"] = "line_following"
     simulator: SimulatorName = "fast"
+    look: Look = Field(default="flat", description="Of the world in Gazebo.")
     track: TrackName = "simple"
     car: Car = "planar"
     perception: LinePerception = LinePerception()
@@ -153,10 +166,17 @@ class DrivingSpec(Section):
         }
         if thesis:
             defaults = overlay(defaults, _THESIS)
+        if given.get("simulator") == "gazebo" and not thesis:
+            defaults["steps"] = _GAZEBO_STEPS
         if given.get("seconds") is not None:
             defaults["steps"] = MAX_STEPS
         if agent.get("kind") == "pid":
             defaults |= {"steps": 0, "evaluate": {"tracks": CIRCUITS}}
+        evaluate = given["evaluate"] if isinstance(given.get("evaluate"), Mapping) else {}
+        if evaluate.get("simulator", given.get("simulator")) == "gazebo":
+            defaults = overlay(
+                defaults, {"evaluate": {"simulator": "gazebo", "look": given.get("look", "flat")}}
+            )
         return overlay(defaults, given)
 
     @model_validator(mode="after")
@@ -165,6 +185,8 @@ class DrivingSpec(Section):
             raise refuse("reward.row", f"should be one of the watched rows, {list(self.perception.rows)}")
         if self.steps == 0 and not self.parent and not isinstance(self.agent, PidAgent):
             raise refuse("steps", "should be at least 1, or there is nothing to learn from")
+        if self.look != "flat" and "gazebo" not in (self.simulator, self.evaluate.simulator):
+            raise refuse("look", "only Gazebo has a lit look")
         if all(v == 0 for v, _ in self.commands):
             raise refuse("actions", "none of them moves the car")
         return self
@@ -177,6 +199,11 @@ class DrivingSpec(Section):
     def policy_form(self) -> dict[str, Any]:
         """What gives a policy's values their meaning, by key. A run must share it with its parent."""
         return {"agent.kind": type(self.agent), "perception": self.perception, "actions": self.commands}
+
+    @property
+    def needs_gazebo(self) -> bool:
+        trains = self.simulator == "gazebo" and self.steps > 0
+        return trains or (self.evaluate.simulator == "gazebo" and bool(self.evaluate.tracks))
 
     @property
     def track_names(self) -> set[str]:

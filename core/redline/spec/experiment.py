@@ -22,7 +22,7 @@ from redline.spec.driving import DrivingSpec
 RunSpec = DrivingSpec
 FindRun = Callable[[str], Run]
 # A run that continues from a parent has its own budget and laps.
-_NOT_INHERITED = ("steps", "seconds", "evaluate")
+_NOT_INHERITED = ("steps", "seconds", "evaluate", "look")
 
 
 class Heading(Section):

@@ -1,11 +1,13 @@
 """The options of the lab's other operations."""
 
+from typing import Any
+
 from pydantic import Field
 
-from redline.limits import MAX_PAGE
+from redline.limits import MAX_PAGE, MAX_ROWS
 from redline.results import State
 from redline.spec.base import Count, Number, Section, TrackName
-from redline.spec.driving import Car, Direction, Evaluation, SimulatorName
+from redline.spec.driving import POINT_ROWS, Car, Direction, Evaluation, LapOptions, Look, Row, SimulatorName
 from redline.tracks import DEFAULT_STRIPE_M
 
 
@@ -16,12 +18,29 @@ class ImportOptions(Section):
     replace: bool = False
 
 
-class LapRequest(Section):
+class LapRequest(LapOptions):
     track: TrackName
-    simulator: SimulatorName = "fast"
     direction: Direction = "forward"
-    laps: Count = Field(default=1, ge=1, le=100)
-    attempts: Count = Field(default=3, ge=1, le=10)
+
+    def as_experiment(self, run_id: str) -> dict[str, Any]:
+        """Laps in Gazebo take minutes, so they go through the queue and are stored."""
+        evaluate = self.model_dump(exclude={"track"}) | {"tracks": [self.track]}
+        return {
+            "name": f"{run_id} on {self.track} in Gazebo",
+            "parent": run_id,
+            "steps": 0,
+            "evaluate": evaluate,
+        }
+
+
+class FrameOptions(Section):
+    rows: tuple[Row, ...] = Field(default=POINT_ROWS[3], min_length=1, max_length=MAX_ROWS)
+
+
+class FreeRun(Section):
+    track: TrackName
+    car: Car
+    look: Look
 
 
 class Listing(Section):

@@ -10,8 +10,9 @@ from redline_trainer.agents.table_trainer import TableTrainer
 from redline_trainer.agents.trainer import Trainer
 
 
-def new_trainer(spec: RunSpec, tracks: Sequence[Track], simulator: Simulator) -> Trainer | None:
-    """None for a run that learns nothing."""
-    return (
-        None if isinstance(spec.agent, PidAgent) or not spec.steps else TableTrainer(spec, tracks, simulator)
-    )
+def learns(spec: RunSpec) -> bool:
+    return spec.steps > 0 and not isinstance(spec.agent, PidAgent)
+
+
+def new_trainer(spec: RunSpec, tracks: Sequence[Track], simulator: Simulator) -> Trainer:
+    return TableTrainer(spec, tracks, simulator)

@@ -73,6 +73,8 @@ def upgrade() -> None:
         sa.Column("attempt", sa.Integer(), nullable=False),
         sa.Column("lease_expires_at", sa.Double(), nullable=True),
         sa.Column("lapses", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=True),
+        sa.Column("stranded_at", sa.Double(), nullable=True),
         sa.Column("steps", sa.BigInteger(), nullable=False),
         sa.Column("train_seconds", sa.Double(), nullable=False),
         sa.Column("progress", sa.Double(), nullable=False),
@@ -89,6 +91,7 @@ def upgrade() -> None:
     op.create_table(
         "checkpoints",
         sa.Column("run_id", sa.String(), nullable=False),
+        sa.Column("steps", sa.BigInteger(), nullable=False),
         sa.Column("train_seconds", sa.Double(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_checkpoints_run_id", ondelete="CASCADE"),
@@ -101,6 +104,7 @@ def upgrade() -> None:
         sa.Column("record", sa.JSON(), nullable=False),
         sa.Column("board", sa.String(), nullable=True),
         sa.Column("seconds", sa.Double(), nullable=True),
+        sa.Column("trace", sa.LargeBinary(), nullable=True),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_laps_run_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("run_id", "position", name="pk_laps"),
     )

@@ -1,0 +1,50 @@
+"""What an outside simulator must build for a run: the track, the car, and only the sensors that it uses."""
+
+import json
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from redline import camera
+from redline.arrays import pack, unpack
+from redline.tracks.track import Track
+
+
+class Lens(NamedTuple):
+    width: int
+    height: int
+    focal_y: float
+    # The horizon's distance from the top edge, in pixels.
+    horizon: float
+    # The rows of the rendered image that are passed on.
+    kept: list[int] | slice
+
+
+@dataclass(frozen=True)
+class Scene:
+    track: Track
+    car: str = "planar"
+    look: str = "flat"
+    # The camera gives these rows of a full frame, or else a whole frame of this width and height.
+    rows: tuple[int, ...] = ()
+    frame: tuple[int, ...] = ()
+    laser: bool = False
+
+    @property
+    def lens(self) -> Lens | None:
+        if self.rows:
+            top = min(self.rows)
+            height = max(self.rows) - top + 1
+            return Lens(camera.WIDTH_PX, height, camera.FOCAL_PX, -top, [row - top for row in self.rows])
+        if self.frame:
+            width, height = self.frame
+            return Lens(width, height, camera.FOCAL_PX * height / camera.HEIGHT_PX, height / 2, slice(None))
+        return None
+
+    def to_bytes(self) -> bytes:
+        settings = json.dumps([self.car, self.look, self.rows, self.frame, self.laser])
+        return pack({"points": self.track.points, "stripe_m": self.track.stripe_m, "settings": settings})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        car, look, rows, frame, laser = json.loads(str(unpack(data)["settings"]))
+        return cls(Track.from_bytes(data), car, look, tuple(rows), tuple(frame), laser)

@@ -1,0 +1,36 @@
+"""Giving a run the simulator that it asks for. Gazebo is leased only when first needed."""
+
+from collections.abc import Callable
+from typing import Self
+
+from redline.scene import Scene
+from redline.sim.loop import FastSimulator, Simulator
+from redline.spec.driving import DrivingSpec
+from redline.tracks.track import Track
+from redline_ros.client import GazeboLease, GazeboSimulator
+
+
+class Simulators:
+    def __init__(self) -> None:
+        self._lease: GazeboLease | None = None
+
+    def open(
+        self, name: str, spec: DrivingSpec, track: Track, look: str, check: Callable[[], None] = lambda: None
+    ) -> Simulator:
+        """`check` is called at each step in Gazebo, and may raise to end a long drive."""
+        if name == "fast":
+            self.close()
+            return FastSimulator()
+        self._lease = self._lease or GazeboLease()
+        return GazeboSimulator(self._lease, Scene(track, spec.car, look, rows=spec.perception.rows), check)
+
+    def close(self) -> None:
+        lease, self._lease = self._lease, None
+        if lease:
+            lease.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

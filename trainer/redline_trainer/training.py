@@ -1,0 +1,43 @@
+"""Spending a run's budget in short slices, with checkpoints between them."""
+
+import math
+import time
+
+from redline.spec.experiment import RunSpec
+from redline_db.leases import Effort
+from redline_trainer.agents.trainer import Trainer
+from redline_trainer.tenure import StoppedError, Tenure
+
+_SLICE_SECONDS = 0.1
+_CHECKPOINT_SECONDS = 2.0
+# Large checkpoints are spaced out, to take at most this share of a run's time.
+_CHECKPOINT_SHARE = 0.02
+
+
+def effort_of(spec: RunSpec, steps: int, seconds: float) -> Effort:
+    progress = max(steps / spec.steps if spec.steps else 1.0, seconds / (spec.seconds or math.inf))
+    return Effort(steps, round(seconds, 4), min(progress, 1.0))
+
+
+def train(spec: RunSpec, trainer: Trainer, tenure: Tenure) -> None:
+    seconds = tenure.effort.train_seconds
+    # Compiling is not training, and must not use up a budget in seconds.
+    trainer.train(trainer.steps)
+    slice_steps = 16
+    checkpoint_due = time.monotonic() + _CHECKPOINT_SECONDS
+    while tenure.effort.progress < 1.0:
+        try:
+            tenure.check()
+        except StoppedError:
+            tenure.save(trainer.checkpoint())
+            raise
+        began, before = time.monotonic(), trainer.steps
+        trainer.train(min(before + slice_steps, spec.steps))
+        now = time.monotonic()
+        seconds += now - began
+        tenure.effort = effort_of(spec, trainer.steps, seconds)
+        next_slice = min(_SLICE_SECONDS, (spec.seconds or math.inf) - seconds)
+        slice_steps = max(1, int((trainer.steps - before) * min(next_slice / max(now - began, 1e-6), 16)))
+        if now >= checkpoint_due:
+            tenure.save(trainer.checkpoint())
+            checkpoint_due = now + max(_CHECKPOINT_SECONDS, (time.monotonic() - now) / _CHECKPOINT_SHARE)
