@@ -5,6 +5,8 @@ from hypothesis import settings
 
 from redline_db.database import Database
 from redline_db.lab import StoreLab
+from redline_ros.graph import survey
+from tests.servers import free_port
 from tests.support import Command
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -12,12 +14,15 @@ settings.load_profile("seeded")
 
 for name in ("REDLINE_SERVER", "REDLINE_TOKEN"):
     os.environ.pop(name, None)
+# Never a master that the machine already has.
+os.environ["ROS_MASTER_URI"] = f"http://127.0.0.1:{free_port()}"
+os.environ["ROS_IP"] = "127.0.0.1"
 
 
 @pytest.fixture
 def lab(tmp_path):
     database = Database.embedded(tmp_path / "home")
-    yield StoreLab(database)
+    yield StoreLab(database, survey_ros=survey)
     database.engine.dispose()
 
 

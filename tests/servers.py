@@ -6,10 +6,15 @@ import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import httpx
+import psutil
 
+from redline.errors import UserError
+from redline_gazebo.server import gazebo_prefix
+from redline_ros.graph import survey
 from tests.support import REDLINE, ROOT, missing, wait_for
 
 
@@ -60,6 +65,41 @@ def serving(command, *options):
     finally:
         process.terminate()
         assert process.wait(60) == 0
+
+
+def require_gazebo():
+    try:
+        gazebo_prefix()
+    except UserError as error:
+        missing(str(error))
+    if not find_spec("rospy"):
+        missing("rospy is not installed")
+
+
+@contextmanager
+def ros_command(command, *arguments, ready):
+    """A `redline gazebo` command, which must leave no process behind."""
+    require_gazebo()
+    process = psutil.Popen([REDLINE, "gazebo", *arguments], env=command.env)
+    try:
+        wait_for(lambda: ready() or process.poll() is not None, every=0.2)
+        assert process.poll() is None
+        yield process
+    finally:
+        family = process.children(recursive=True) if process.poll() is None else []
+        process.terminate()
+        process.wait(30)
+        wait_for(lambda: not any(map(_is_running, family)), seconds=20)
+
+
+def _is_running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+
+
+def gazebo_is_up():
+    alive = survey()
+    return alive.get("gazebo") and alive.get("perception")
 
 
 class Compose:

@@ -13,7 +13,7 @@ from pydantic.json_schema import models_json_schema
 from redline.limits import DEFAULT_QUOTA
 from redline_api import monitoring, problems
 from redline_api.gate import API, Gate
-from redline_api.rest import experiments, runs, tokens, tracks
+from redline_api.rest import experiments, perception, runs, tokens, tracks
 from redline_api.rest.common import ExperimentBody
 from redline_db.database import Database
 
@@ -39,7 +39,14 @@ def create_app(
     rest = APIRouter(
         prefix=API, dependencies=[Depends(HTTPBearer(auto_error=False))], responses=problems.RESPONSES
     )
-    for router in (experiments.router, runs.router, tracks.router, tokens.router, monitoring.rest):
+    for router in (
+        experiments.router,
+        runs.router,
+        perception.router,
+        tracks.router,
+        tokens.router,
+        monitoring.rest,
+    ):
         rest.include_router(router)
     app.include_router(rest)
     app.include_router(monitoring.router)

@@ -40,7 +40,7 @@ def metrics(lab: Lab) -> PlainTextResponse:
     now = lab.status()
     for state in get_args(State):
         _RUNS.labels(state).set(now.runs.get(state, 0))
-    for kind in ("worker", "scheduler"):
+    for kind in ("worker", "scheduler", "gazebo", "perception", "ros-master"):
         _SERVICES.labels(kind).set(len(now.services.get(kind, [])))
     return PlainTextResponse(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 

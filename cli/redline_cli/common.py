@@ -36,6 +36,12 @@ def open_database() -> "Database":
     )
 
 
+def _survey_ros() -> dict[str, list[str]]:
+    from redline_ros.graph import survey
+
+    return survey()
+
+
 def open_lab() -> "StoreLab | Client":
     from redline_cli.settings import Settings
 
@@ -46,7 +52,7 @@ def open_lab() -> "StoreLab | Client":
         return Client(settings.server, settings.token)
     from redline_db.lab import StoreLab
 
-    return StoreLab(open_database())
+    return StoreLab(open_database(), survey_ros=None if settings.database_url else _survey_ros)
 
 
 def print_json(value: "BaseModel | Sequence[BaseModel]") -> None:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from redline.errors import ConflictError, NotFoundError, UnavailableError, UserError
 
 _LABEL = "com.docker.compose."
-_SCALABLE = ("worker",)
+_SCALABLE = ("worker", "gazebo")
 _MOST_REPLICAS = 256
 _WRITERS = ("api", "scheduler", "worker")
 

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from redline.errors import UnavailableError, UserError
-from redline_cli import experiments, runs, server, stack, tokens, tracks
+from redline_cli import experiments, gazebo, runs, server, stack, tokens, tracks
 
 _EXTRAS: dict[str | None, str] = dict.fromkeys(("docker", "fastapi", "psycopg", "uvicorn"), "server")
 
@@ -18,7 +18,9 @@ app = typer.Typer(
 )
 app.add_typer(experiments.app)
 app.add_typer(runs.app)
+app.add_typer(gazebo.frames)
 app.add_typer(server.app)
+app.add_typer(gazebo.app, name="gazebo")
 app.add_typer(tracks.app, name="track")
 app.add_typer(tokens.app, name="token")
 app.add_typer(stack.app, name="stack")

@@ -9,11 +9,13 @@ from redline.errors import UserError
 from redline_cli.common import AsJson, RunId, open_lab, print_json
 
 if TYPE_CHECKING:
+    from redline.results import Run
     from redline.spec.options import LapRequest
 
 app = typer.Typer()
 TrackOption = Annotated[str, typer.Option(help="A built-in or imported track.")]
-Simulator = Annotated[str, typer.Option(help="fast")]
+Simulator = Annotated[str, typer.Option(help="fast or gazebo")]
+Look = Annotated[str, typer.Option(help="flat or lit, in Gazebo")]
 Direction = Annotated[str, typer.Option(help="forward or reverse")]
 Laps = Annotated[int, typer.Option(help="Laps in a row.")]
 Attempts = Annotated[int, typer.Option(help="Tries before giving up.")]
@@ -25,11 +27,21 @@ def _request(**options: Any) -> "LapRequest":
     return LapRequest.checked(**options)
 
 
+def _in_gazebo(run_id: str, request: "LapRequest") -> "Run":
+    from redline_cli.watching import follow
+
+    lab = open_lab()
+    experiment = lab.submit(request.as_experiment(lab.run(run_id).id))
+    follow(lab, experiment)
+    return lab.run(experiment.id).require_success()
+
+
 @app.command()
 def evaluate(
     run_id: RunId,
     track: TrackOption,
     simulator: Simulator = "fast",
+    look: Look = "flat",
     direction: Direction = "forward",
     laps: Laps = 1,
     attempts: Attempts = 3,
@@ -38,8 +50,11 @@ def evaluate(
     """Time a lap. With --laps above 1, --json prints a list."""
     from redline_cli.tables import print_laps
 
-    request = _request(track=track, simulator=simulator, direction=direction, laps=laps, attempts=attempts)
-    records = open_lab().evaluate(run_id, request)
+    request = _request(
+        track=track, simulator=simulator, look=look, direction=direction, laps=laps, attempts=attempts
+    )
+    lab = open_lab()
+    records = lab.evaluate(run_id, request) if simulator == "fast" else _in_gazebo(run_id, request).laps
     if as_json:
         print_json(records if laps > 1 else records[0])
     else:
@@ -51,13 +66,17 @@ def trace(
     run_id: RunId,
     track: TrackOption,
     simulator: Simulator = "fast",
+    look: Look = "flat",
     direction: Direction = "forward",
     laps: Laps = 1,
     attempts: Attempts = 3,
 ) -> None:
     """Print a lap as CSV: t,x,y,yaw,v,w."""
-    request = _request(track=track, simulator=simulator, direction=direction, laps=laps, attempts=attempts)
-    typer.echo(open_lab().trace(run_id, request), nl=False)
+    request = _request(
+        track=track, simulator=simulator, look=look, direction=direction, laps=laps, attempts=attempts
+    )
+    driver = run_id if simulator == "fast" else _in_gazebo(run_id, request).id
+    typer.echo(open_lab().trace(driver, request), nl=False)
 
 
 @app.command()

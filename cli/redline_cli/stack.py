@@ -37,7 +37,7 @@ def scale(
     counts: Annotated[list[str], typer.Argument(metavar="SERVICE=N...", help="Such as worker=4.")],
     project: Project = _PROJECT,
 ) -> None:
-    """Change the number of workers."""
+    """Change the number of workers or of Gazebo simulators."""
     for wish in counts:
         service, _, count = wish.rpartition("=")
         if not count.isdecimal():

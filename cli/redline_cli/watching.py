@@ -29,9 +29,7 @@ def _updates(
     return work_through(lab.database, experiment_id, jobs or cores())
 
 
-def see_through(
-    lab: "StoreLab | Client", experiment: results.ExperimentSummary, jobs: int | None, *, as_json: bool
-) -> None:
+def follow(lab: "StoreLab | Client", experiment: results.ExperimentSummary, jobs: int | None = None) -> None:
     total = sum(experiment.counts.values())
     console = Console(stderr=True)
     columns = (BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
@@ -52,6 +50,12 @@ def see_through(
         )
         typer.echo(f"{advice} {experiment.id}", err=True)
         raise typer.Exit(_INTERRUPTED) from None
+
+
+def see_through(
+    lab: "StoreLab | Client", experiment: results.ExperimentSummary, jobs: int | None, *, as_json: bool
+) -> None:
+    follow(lab, experiment, jobs)
     result = lab.experiment(experiment.id)
     (print_json if as_json else print_experiment)(result)
     raise typer.Exit(0 if result.state == "succeeded" else 1)

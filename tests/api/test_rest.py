@@ -1,12 +1,16 @@
 import re
 import subprocess
 import sys
+from base64 import b64decode
 from pathlib import Path
 
 import httpx
+import numpy as np
 import pytest
 
 from redline.errors import ForbiddenError
+from redline.pictures import png_bytes, read_frame
+from redline.spec.options import FrameOptions
 from tests.servers import serving
 from tests.support import ROOT, SHAPES, Command, outline_csv, wait_for
 
@@ -109,3 +113,19 @@ def test_schemathesis_finds_no_server_error(redline, lab):
         command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json"]
         header = ["--header", f"Authorization: Bearer {token}"]
         assert subprocess.run([*command, *options.split(), *header], cwd=redline.folder).returncode == 0
+
+
+def test_an_uploaded_frame_gives_points_state_and_overlay(server):
+    frame = np.zeros((240, 320, 3), np.uint8)
+    frame[140:, 60:70] = (220, 10, 10)
+    found = server.client.perceive(png_bytes(frame), FrameOptions())
+    assert (found.points, found.state) == ([None, 129.5, 129.5], [None, 5, 5])
+    assert read_frame(b64decode(found.overlay_png)).shape == (480, 640, 3)
+    assert server.http.post("perception", content=png_bytes(frame)[:200]).status_code == 422
+
+
+def test_asking_for_gazebo_where_there_is_none_says_how_to_start_it(server, redline):
+    assert (
+        "docker compose up" in server.http.post("experiments", json={"simulator": "gazebo"}).json()["detail"]
+    )
+    assert "redline gazebo up" in redline("run", redline.file("simulator: gazebo"), status=2)

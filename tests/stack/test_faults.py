@@ -94,7 +94,7 @@ def test_no_run_is_lost_or_changed(compose, stack, client, undisturbed, fault):
 def test_a_run_that_always_fails_ends_with_its_reason(stack, client):
     experiment = client.submit({"steps": 10**11}).id
     client.cancel(experiment)
-    stack.sql(f"INSERT INTO checkpoints VALUES ('{experiment}-0', 0, 'damaged')")
+    stack.sql(f"INSERT INTO checkpoints VALUES ('{experiment}-0', 0, 0, 'damaged')")
     for requeue in (client.resume, client.retry):
         requeue(experiment)
         assert list(client.watch(experiment))[-1].state == "failed"

@@ -5,6 +5,7 @@ import pytest
 
 from redline.errors import ConflictError, UserError
 from redline.spec.experiment import read_experiment
+from redline.spec.options import LapRequest
 from tests.servers import free_port, healthy
 from tests.support import ROOT, finish, wait_for
 
@@ -66,3 +67,13 @@ def test_the_overrides_for_remote_workers_agree(compose):
     (port,), worker = services("share")["postgres"]["ports"], services("remote-worker")["worker"]
     assert f"@{port['host_ip']}:{port['published']}/" in worker["environment"]["REDLINE_DATABASE_URL"]
     assert not worker.get("depends_on")
+
+
+def test_a_fast_trained_driver_laps_in_gazebo(client):
+    wait_for(lambda: {"gazebo", "perception"} <= client.status().services.keys(), every=1)
+    experiment = client.submit({"track": "nurburgring", "evaluate": {"tracks": ["simple"]}}).id
+    list(client.watch(experiment))
+    request = LapRequest(track="simple", simulator="gazebo")
+    (lap,) = client.evaluate(experiment, request)
+    assert lap.seconds == pytest.approx(client.run(experiment).laps[0].seconds, rel=0.01)
+    assert len(client.trace(experiment, request).splitlines()) == pytest.approx(20 * lap.seconds, abs=4)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from redline.results import Episodes, Lap, QTable, Run
+from redline.results import Episodes, Experiment, Lap, QTable, Run
 from redline.spec.options import LapRequest
 from redline.table_export import q_table_csv
 from redline_api.rest.common import CsvResponse, Lab
@@ -43,10 +43,13 @@ def laps(lab: Lab, run_id: str) -> list[Lap]:
     return lab.run(run_id).laps
 
 
-@router.post("/evaluate")
-def evaluate(lab: Lab, run_id: str, request: LapRequest) -> list[Lap]:
-    """Time laps now. They are not stored."""
-    return lab.evaluate(run_id, request)
+@router.post("/evaluate", response_model=list[Lap], responses={202: {"model": Experiment}})
+def evaluate(lab: Lab, run_id: str, request: LapRequest) -> list[Lap] | Response:
+    """Fast laps are timed now and not stored. Laps in Gazebo become an experiment."""
+    if request.simulator == "fast":
+        return lab.evaluate(run_id, request)
+    experiment = lab.submit(request.as_experiment(lab.run(run_id).id))
+    return Response(experiment.model_dump_json(), 202, media_type="application/json")
 
 
 @router.get("/trace", response_class=CsvResponse)

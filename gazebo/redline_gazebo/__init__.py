@@ -1,0 +1,1 @@
+"""Worlds for Gazebo, and its server in lock-step."""

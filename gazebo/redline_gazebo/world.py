@@ -1,0 +1,78 @@
+"""Writing a scene as an SDF world, with its meshes and textures."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from redline import camera
+from redline.scene import Scene
+from redline.sim import laser, render
+from redline.sim.cars import CARS, STEP_S
+from redline_gazebo.meshes import barriers, obj_text, ribbons
+
+RENDERER = "ogre on llvmpipe"
+
+
+class Quality(NamedTuple):
+    # Without a GPU, ogre draws a strip three times as fast as ogre2, and a scan ten times.
+    engine: str = "ogre"
+    physics_s: float = 0.025
+    # Gazebo sizes the laser's depth image by the number of beams, and a small one misjudges glancing walls.
+    oversampling: int = 12
+
+
+_COLOURS = {
+    "road": render.ROAD,
+    "stripe": render.STRIPE,
+    "wall": render.WALL,
+    "sky": render.SKY,
+    "grass": (60, 130, 55),
+    "paint": (20, 70, 190),
+    "tyre": (15, 15, 15),
+}
+_WORN_RED = (190, 35, 40)
+_TEMPLATES = Environment(
+    loader=PackageLoader("redline_gazebo", "."), autoescape=True, undefined=StrictUndefined
+)
+
+
+def _write_textures(folder: Path) -> None:
+    rng = np.random.default_rng(0)
+    for name, rgb in (("road", (85, 85, 88)), ("wall", render.WALL)):
+        blotches = cv2.resize(
+            np.pad(rng.normal(1, 0.12, (8, 8, 1)), ((1, 1), (1, 1), (0, 0)), "wrap"), (320, 320)
+        )
+        shade = blotches[32:-32, 32:-32, None] * rng.normal(1, 0.1, (256, 256, 1))
+        cv2.imwrite(str(folder / f"{name}.png"), (shade * rgb[::-1]).clip(0, 255).astype(np.uint8))
+
+
+def write_world(scene: Scene, folder: Path, quality: Quality) -> Path:
+    meshes = []
+    for number, (part, ribbon) in enumerate(ribbons(scene.track)):
+        meshes.append((part, folder / f"{part}{number}.obj"))
+        meshes[-1][1].write_text(obj_text(ribbon))
+    if scene.look == "lit":
+        _write_textures(folder)
+    colours = _COLOURS | ({"stripe": _WORN_RED} if scene.look == "lit" else {})
+    line = scene.track.line
+    text = _TEMPLATES.get_template("world.sdf.jinja").render(
+        scene=scene,
+        lens=scene.lens,
+        car=CARS[scene.car],
+        camera=camera,
+        laser=laser,
+        folder=folder,
+        meshes=meshes,
+        colours={name: " ".join(f"{part / 255:.4f}" for part in rgb) for name, rgb in colours.items()},
+        barriers=barriers(scene.track),
+        **quality._asdict(),
+        rate=round(1 / STEP_S),
+        start=(line[0].real, line[0].imag, np.angle(scene.track.tangents[0])),
+        middle=line.mean(),
+        field_m=2 * np.abs(line - line.mean()).max() + 200,
+    )
+    (folder / "world.sdf").write_text(text)
+    return folder / "world.sdf"

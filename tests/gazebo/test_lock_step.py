@@ -1,0 +1,102 @@
+import numpy as np
+import psutil
+import pytest
+
+from redline.errors import SimulatorBusyError
+from redline.scene import Scene
+from redline.sim import laser
+from redline.sim.loop import sense
+from redline.spec.options import ImportOptions, LapRequest
+from redline.tracks import CIRCUITS
+from redline.tracks.builtin import builtin_track
+from redline_ros.client import GazeboLease
+from tests.servers import gazebo_is_up, ros_command
+from tests.support import (
+    SHAPES,
+    Command,
+    finish,
+    outline_csv,
+    random_poses,
+    shape,
+    simulation,
+    wait_for,
+)
+
+ROWS = (10, 60, 110)
+TRAINING = {"simulator": "gazebo", "steps": 1500, "evaluate": {"tracks": []}}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def nodes(tmp_path_factory):
+    with ros_command(Command(tmp_path_factory.mktemp("ros")), "up", ready=gazebo_is_up) as process:
+        yield process
+
+
+def agreement(lease, track, poses):
+    """The share of rows within 1 px of the fast simulator's, and of beams within 3 cm."""
+    lease.load(Scene(track, rows=ROWS, laser=True))
+    sim, ranges = simulation(track, perception={"rows": ROWS}), np.zeros(laser.BEAMS)
+    rows, beams = [], []
+    for drive in random_poses(sim, poses, offset=0.9):
+        sensed = lease.place(drive.x, drive.y, np.arctan2(drive.sin, drive.cos))
+        sense(sim.world, drive, sim.readings)
+        laser.scan(sim.world.cells, drive, 0.5, ranges)
+        rows.append(np.abs(sim.readings - sensed["points"]) <= 1)
+        beams.append(np.abs(ranges - np.clip(sensed["ranges"], laser.MIN_M, laser.MAX_M)) <= 0.03)
+    return np.mean(rows), np.mean(beams)
+
+
+@pytest.mark.parametrize("name", CIRCUITS)
+def test_the_simulators_agree_on_points_and_ranges(name):
+    with GazeboLease() as lease:
+        assert min(agreement(lease, builtin_track(name), 300)) >= 0.99
+
+
+def test_a_leased_car_moves_along_arcs_and_stops_at_walls():
+    with GazeboLease() as lease:
+        with pytest.raises(SimulatorBusyError):
+            GazeboLease()
+        lease.load(Scene(shape("circle")))
+        lease.place(20, 0, np.pi / 2)
+        poses = [lease.step(10, 0.5)["pose"] for _ in range(20)]
+        assert poses[-1] == pytest.approx((20 * np.cos(0.5), 20 * np.sin(0.5), np.pi / 2 + 0.5), abs=1e-3)
+        assert max(np.hypot(*lease.step(5, 0)["pose"][:2]) for _ in range(100)) < 21.5
+
+
+@pytest.mark.parametrize(("agent", "look"), [("q_learning", "lit"), ("pid", "flat")])
+def test_fast_drivers_lap_a_crossing_track_in_the_same_time(lab, agent, look):
+    lab.import_track(outline_csv(SHAPES["eight"] / 2).encode(), ImportOptions(name="eight"))
+    evaluate = {"tracks": ["eight"], "simulator": "gazebo", "look": look}
+    (run,) = finish(lab, {"agent": {"kind": agent}, "evaluate": evaluate}).runs
+    (lap,) = run.laps
+    (fast,) = lab.evaluate(run.id, LapRequest(track="eight"))
+    assert lap.seconds == pytest.approx(fast.seconds, rel=0.02)
+    assert lap.renderer and lap.real_time_factor > 0
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    redline = Command(tmp_path_factory.mktemp("undisturbed"))
+    return redline.json("run", redline.file(TRAINING))["runs"][0]["policy_sha256"]
+
+
+@pytest.mark.parametrize(
+    "victim", ["redline_gazebo.lockstep", "redline_ros.master", "redline_services.perception"]
+)
+def test_a_run_outlives_a_killed_service_and_learns_the_same(nodes, undisturbed, redline, lab, victim):
+    wait_for(gazebo_is_up)
+    process = redline.start("run", redline.file(TRAINING))
+    (experiment,) = wait_for(lab.experiments)
+    wait_for(lambda: lab.run(experiment.id).steps > 600)
+    next(child for child in nodes.children(recursive=True) if victim in _words(child)).kill()
+    _, said = process.communicate(timeout=180)
+    assert lab.run(experiment.id).policy_sha256 == undisturbed
+    # Topics that are already connected need no master, so a short run may not miss it.
+    assert "waits: " in said or victim == "redline_ros.master"
+
+
+def _words(process):
+    try:
+        return process.cmdline()
+    except psutil.NoSuchProcess:
+        return []
