@@ -14,24 +14,33 @@ x-build: &build
   network: ${REDLINE_BUILD_NETWORK:-default}
   args:
     DEBIAN_IMAGE: ${REDLINE_DEBIAN_IMAGE:-debian:bookworm-slim}
+    MICROMAMBA_IMAGE: ${REDLINE_MICROMAMBA_IMAGE:-mambaorg/micromamba:2.3.2}
 
 x-often: &often {interval: 5s, timeout: 5s, retries: 3, start_period: 120s}
 
 x-lab: &lab
   <<: *service
   build: *build
-  networks: [backend]
+  networks: [backend, ros]
   volumes: ["secrets:/secrets:ro"]
-  environment: &environment
+  environment:
+    ROS_MASTER_URI: &master http://ros-master:11311
     REDLINE_DATABASE_URL: postgresql+psycopg://redline@postgres/redline
     REDLINE_SECRETS: /secrets
     REDLINE_QUOTA: ${REDLINE_QUOTA:-}
   depends_on:
     api: {condition: service_healthy}
     redis: {condition: service_healthy}
-  healthcheck:
+  healthcheck: &alive
     <<: *often
     test: find /tmp/redline-alive -newermt '-30 seconds' | grep -q .
+
+x-ros: &ros
+  <<: *service
+  build: *build
+  networks: [ros]
+  environment: {ROS_MASTER_URI: *master}
+  healthcheck: *alive
 
 services:
   # Makes random passwords on the first start, and exits.
@@ -103,8 +112,27 @@ services:
     deploy:
       replicas: ${REDLINE_WORKERS:-2}
 
+  ros-master:
+    <<: *ros
+    command: python -m redline_ros.master
+
+  perception:
+    <<: *ros
+    command: python -m redline_services.perception
+    depends_on: [ros-master]
+
+  gazebo:
+    <<: *ros
+    build: {<<: *build, target: gazebo}
+    command: python -m redline_ros.simulator_node
+    depends_on: [ros-master]
+    deploy:
+      replicas: ${REDLINE_SIMULATORS:-1}
+
 networks:
   backend: {internal: true}
+  # ROS has no authentication, so nothing on it is published or has a way out.
+  ros: {internal: true}
   published: {}
 
 volumes:

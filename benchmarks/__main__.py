@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-GROUPS = ("training", "study", "server")
+GROUPS = ("training", "study", "server", "gazebo")
 
 print("| Measurement | Redline | Baseline | Ratio |\n|---|---|---|---|")
 for group in sys.argv[1:] or GROUPS:
