@@ -10,10 +10,14 @@ import numpy as np
 Array = np.ndarray[Any, np.dtype[Any]]
 Arrays = dict[str, Array]
 
+# Mostly replays of flat-coloured frames, which shrink a hundredfold.
+_COMPRESS_BYTES = 16_000_000
+
 
 def pack(arrays: Mapping[str, Any]) -> bytes:
     buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
+    large = sum(np.asarray(array).nbytes for array in arrays.values()) > _COMPRESS_BYTES
+    (np.savez_compressed if large else np.savez)(buffer, allow_pickle=False, **arrays)
     return buffer.getvalue()
 
 

@@ -31,3 +31,9 @@ def spread(owner: Record, half_width: float) -> float:
 def pick(owner: Record, count: int) -> int:
     """A whole number below `count`."""
     return int(uniform(owner) * count)
+
+
+@inlined
+def bell(owner: Record) -> float:
+    """Close to a standard normal number, and the same on every machine."""
+    return spread(owner, 1.0) + spread(owner, 1.0) + spread(owner, 1.0)

@@ -34,6 +34,10 @@ def record_type(**fields: Any) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
+def cache_root() -> str:
+    return os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("redline")
+
+
 @cache
 def _compiled_sources(package: Path) -> bytes:
     sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
@@ -44,8 +48,7 @@ def _compiled_sources(package: Path) -> bytes:
 def _cache_folder(package: Path) -> str:
     # numba notices only edits to a function's own file, and would keep a stale copy of its callees.
     digest = hashlib.sha256(_compiled_sources(Path(__file__).parent) + _compiled_sources(package))
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("redline")
-    return str(Path(root, digest.hexdigest()[:16]))
+    return str(Path(cache_root(), digest.hexdigest()[:16]))
 
 
 def _compile(function: Function, **options: bool) -> Function:

@@ -13,6 +13,7 @@ from redline.sim.cars import STEP_S
 from redline.sim.loop import Simulator
 from redline.sim.setup import DIRECTIONS, build_world, new_simulation
 from redline.sim.state import Ending
+from redline.spec.driving import Episode
 from redline.spec.options import LapRequest
 from redline.tracks.track import Track
 
@@ -41,7 +42,8 @@ class Outing:
 
     def attempt(self, number: int, simulator: Simulator) -> Attempt:
         """Drive from rest on the start line. Attempts after the first start slightly off it."""
-        world = build_world(self.policy.spec, [self.track])
+        # Training's episodes, with their margin from the walls, have no say here.
+        world = build_world(self.policy.spec.model_copy(update={"episode": Episode()}), [self.track])
         rules = world.rules
         rules.start_poses, rules.start_direction = 1, DIRECTIONS[self.request.direction]
         rules.start_offset = _RETRY_OFFSET_M * (number > 1)

@@ -26,10 +26,10 @@ class Policy:
         return pack(self.arrays | {"spec": self.spec.model_dump_json()})
 
     def q_table(self) -> QTable:
-        agent, rows = self.spec.agent, self.spec.perception.rows
+        agent, rows, digits = self.spec.agent, self.spec.rows, self.spec.readings
         if not isinstance(agent, TableAgent):
-            raise UserError(f"a {agent.kind} agent has no Q-table")
-        advised = len(rows) > 1 and agent.trust_visits > 0
+            raise UserError(f"a {agent.kind} agent has no Q-table; its policy exports as .npz")
+        advised = digits > 1 and agent.trust_visits > 0
         learned = zip(*(self.arrays[name].tolist() for name in ("states", "values", "visits")), strict=True)
         advice = zip(
             range(ROW_STATES),
@@ -39,17 +39,19 @@ class Policy:
         )
         return QTable(
             rows=rows,
+            columns=[f"sector_row_{row}" for row in rows]
+            or ["balance", *(f"range_{n}" for n in range(1, digits))],
             actions=self.spec.commands,
             states=[
                 QState(
-                    sectors=sectors(code, len(rows)),
+                    sectors=sectors(code, digits),
                     values=values,
                     visits=visits,
                     trusted=not advised or min(visits) >= agent.trust_visits,
                 )
                 for code, values, visits in learned
             ],
-            advice_row=self.spec.reward.row if advised else None,
+            advice_row=self.spec.reward.row if advised and rows else None,
             advice=[
                 QState(sectors=sectors(code, 1), values=values, visits=visits, trusted=True)
                 for code, values, visits in advice

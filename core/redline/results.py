@@ -105,6 +105,7 @@ class QState(BaseModel):
 
 class QTable(BaseModel):
     rows: tuple[int, ...]
+    columns: list[str] = Field(description="What each of a state's `sectors` stands for.")
     actions: tuple[tuple[float, float], ...]
     states: list[QState]
     advice_row: int | None

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 from redline import camera
 from redline.arrays import pack, unpack
+from redline.spec.driving import DrivingSpec
 from redline.tracks.track import Track
 
 
@@ -28,6 +29,13 @@ class Scene:
     rows: tuple[int, ...] = ()
     frame: tuple[int, ...] = ()
     laser: bool = False
+
+    @classmethod
+    def for_run(cls, spec: DrivingSpec, track: Track, look: str) -> Self:
+        sensor = spec.perception
+        if sensor.kind == "pixels":
+            return cls(track, spec.car, look, frame=(sensor.width, sensor.height))
+        return cls(track, spec.car, look, rows=spec.rows, laser=sensor.kind == "laser")
 
     @property
     def lens(self) -> Lens | None:

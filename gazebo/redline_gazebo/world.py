@@ -8,9 +8,10 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from redline import camera
+from redline.bodies import CARS
 from redline.scene import Scene
 from redline.sim import laser, render
-from redline.sim.cars import CARS, STEP_S
+from redline.sim.cars import STEP_S
 from redline_gazebo.meshes import barriers, obj_text, ribbons
 
 RENDERER = "ogre on llvmpipe"

@@ -12,7 +12,8 @@ import numpy as np
 from redline.errors import NO_GAZEBO, SimulatorBusyError, SimulatorLostError
 from redline.scene import Scene
 from redline.sim.cars import STEP_S, obey
-from redline.sim.loop import Actor, conclude, may_continue
+from redline.sim.laser import reduce_scan
+from redline.sim.loop import Simulator, conclude, may_continue, sense
 from redline.sim.referee import begin_episode, follow
 from redline.sim.state import Ending, Simulation
 from redline_gazebo.child import Child, ChildError
@@ -74,7 +75,18 @@ class GazeboLease:
         self.close()
 
 
-class GazeboSimulator:
+def _read_sensors(sim: Simulation, sensed: dict[str, Any]) -> None:
+    if "points" in sensed:
+        sim.readings[:] = sensed["points"]
+    elif "ranges" in sensed:
+        reduce_scan(np.array(sensed["ranges"]), sim.readings)
+    else:
+        sim.frame[:] = np.frombuffer(sensed["frame"], np.uint8).reshape(sim.frame.shape)
+        # The driver sees only the frame. Its reward needs a row finer than the frame has.
+        sense(sim.world, sim.drive, sim.readings)
+
+
+class GazeboSimulator(Simulator):
     renderer = RENDERER
 
     def __init__(self, lease: GazeboLease, scene: Scene, check: Callable[[], None] = lambda: None) -> None:
@@ -87,10 +99,6 @@ class GazeboSimulator:
     def real_time_factor(self) -> float | None:
         return round(self._steps * STEP_S / self._seconds, 2) if self._steps else None
 
-    def run(self, sim: Simulation, actor: Actor, until: int) -> None:
-        while self.advance(sim, until) and actor.respond(sim, actor.memory):
-            pass
-
     def advance(self, sim: Simulation, until: int) -> bool:
         if not may_continue(sim, until):
             return False
@@ -102,7 +110,7 @@ class GazeboSimulator:
         if starting or self._pose != (drive.x, drive.y, drive.cos, drive.sin):
             sensed = self._lease.place(drive.x, drive.y, math.atan2(drive.sin, drive.cos))
         if not starting:
-            obey(drive)
+            obey(sim.world.rules, drive)
             began = time.perf_counter()
             sensed = self._lease.step(drive.v, drive.w)
             self._steps, self._seconds = self._steps + 1, self._seconds + time.perf_counter() - began
@@ -111,6 +119,6 @@ class GazeboSimulator:
             moved = round(follow(sim.world, drive), _DIGITS)
             drive.offset = np.round(drive.offset, _DIGITS)
         self._pose = (drive.x, drive.y, drive.cos, drive.sin)
-        sim.readings[:] = sensed["points"]
+        _read_sensors(sim, sensed)
         conclude(sim, starting, moved)
         return True

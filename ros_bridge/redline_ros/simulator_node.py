@@ -27,7 +27,8 @@ from redline.scene import Scene
 from redline.service import log_as_json, show_life
 from redline.sim import laser
 from redline.sim.cars import STEP_S, obey
-from redline.sim.state import DRIVE
+from redline.sim.setup import body_rules
+from redline.sim.state import DRIVE, RULES
 from redline_gazebo.child import ChildError
 from redline_gazebo.server import GazeboServer, Moment, gazebo_prefix
 from redline_gazebo.world import Quality
@@ -47,7 +48,7 @@ class SimulatorNode:
         self._loaded = b""
         self._holder, self._held_until = "", 0.0
         self._now = 0
-        self._drive = new_record(DRIVE)
+        self._drive, self._rules = new_record(DRIVE), new_record(RULES)
         self._running = threading.Event()
         self._clock = publisher(clock_topic, Clock)
         kinds = {
@@ -120,7 +121,10 @@ class SimulatorNode:
         if scene != self._loaded or not self._gazebo().alive:
             self.close()
             self._server, self._loaded = GazeboServer(Scene.from_bytes(scene), self._quality), scene
-            self._drive = new_record(DRIVE)
+            self._drive, self._rules = (
+                new_record(DRIVE),
+                new_record(RULES, **body_rules(self._server.scene.car)),
+            )
 
     def reset(self) -> None:
         track = self._gazebo().scene.track
@@ -163,7 +167,7 @@ class SimulatorNode:
             began = time.monotonic()
             with self._lock:
                 if self._running.is_set():
-                    obey(self._drive)
+                    obey(self._rules, self._drive)
                     self._step(float(self._drive.v), float(self._drive.w))
             time.sleep(max(began + STEP_S - time.monotonic(), 0.001))
 

@@ -7,7 +7,7 @@ from redline import camera
 from redline.compiled import new_record, new_records
 from redline.sim.cars import STEP_S, roll, touches_wall
 from redline.sim.loop import advance, sense
-from redline.sim.records import add_episode
+from redline.sim.records import add_episodes
 from redline.sim.referee import place
 from redline.sim.render import render
 from redline.sim.setup import NEVER
@@ -38,7 +38,7 @@ def test_the_whole_body_counts_at_a_wall(offset, heading, touches):
     sim = simulation(builtin_track("simple"))
     sim.drive.direction = 1
     place(sim.world, sim.drive, 8, offset, heading)
-    assert touches_wall(sim.world.cells, sim.drive) == touches
+    assert touches_wall(sim.world.cells, sim.world.rules, sim.drive) == touches
 
 
 @pytest.mark.parametrize("name", [*CIRCUITS, *SHAPES])
@@ -88,7 +88,7 @@ def test_circling_on_the_spot_earns_no_distance():
 def test_a_bounded_history_keeps_its_totals(episodes):
     tally, history = new_record(TALLY, per_entry=1), new_records(EPISODES, 8)
     for number in range(episodes):
-        add_episode(tally, history, 3, float(number), True)
+        add_episodes(tally, history, 1, 3, float(number), 1)
     kept = history[: tally.used]
     assert (kept["episodes"].sum(), kept["steps"].sum()) == (episodes, 3 * episodes)
     assert kept["reward"].sum() == sum(range(episodes))

@@ -38,5 +38,5 @@ def _drive_fast(sim: Simulation, pid: Record, until: int) -> None:
 
 def pid_pilot(spec: DrivingSpec) -> Actor:
     assert isinstance(spec.agent, PidAgent)
-    row = spec.perception.rows.index(spec.reward.row)
+    row = spec.steering_reading
     return Actor(new_record(_PID, row=row, **spec.agent.model_dump(exclude={"kind"})), _steer, _drive_fast)

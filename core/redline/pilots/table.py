@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from redline.arrays import Arrays
-from redline.camera import ROW_STATES, row_state, state_code
+from redline.camera import LAST_SECTOR, ROW_STATES, row_state, state_code
 from redline.chance import pick
 from redline.compiled import Array, Record, inlined, kernel
+from redline.sim.laser import range_level
 from redline.sim.loop import Actor, advance
 from redline.sim.state import Simulation
 from redline.spec.agents import TableAgent
@@ -65,8 +66,8 @@ def load_table(spec: DrivingSpec, policy: Arrays) -> Table:
         codes=np.full(capacity, EMPTY, np.int64),
         values=np.vstack([np.zeros((capacity, actions)), policy["advice"]]),
         visits=np.vstack([np.zeros((capacity, actions), np.int64), policy["advice_visits"]]),
-        advice_row=spec.perception.rows.index(spec.reward.row),
-        trust_visits=spec.agent.trust_visits if len(spec.perception.rows) > 1 else 0,
+        advice_row=spec.steering_reading,
+        trust_visits=spec.agent.trust_visits if spec.readings > 1 else 0,
         commands=np.array(spec.commands, float),
     )
     slots = np.empty(count, np.int64)
@@ -107,6 +108,17 @@ def best_action(values: Array, dice: Record) -> int:
 
 
 @inlined
+def state_of(sim: Simulation) -> int:
+    if not sim.world.rules.laser:
+        return state_code(sim.readings)
+    code = row_state(sim.readings[0])
+    for metres in sim.readings[1:]:
+        # Stored as a sector is, so that one function reads both kinds of state back.
+        code = code * ROW_STATES + LAST_SECTOR + range_level(metres)
+    return code
+
+
+@inlined
 def advice_slot(table: Table, readings: Array) -> int:
     return len(table.codes) + row_state(readings[np.uint64(table.advice_row)])
 
@@ -128,7 +140,7 @@ def issue(commands: Array, action: int, drive: Record) -> None:
 
 @inlined
 def _steer(sim: Simulation, table: Table) -> bool:
-    slot = find_slot(table.codes, state_code(sim.readings))
+    slot = find_slot(table.codes, state_of(sim))
     values = table.values[acting_slot(table, slot, advice_slot(table, sim.readings))]
     issue(table.commands, best_action(values, sim.drive), sim.drive)
     return True

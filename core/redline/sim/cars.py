@@ -1,31 +1,36 @@
 """How a car moves under a command, and when its body touches a wall."""
 
-from typing import NamedTuple
+import numpy as np
 
 from redline.compiled import Array, Record, inlined
 from redline.sim.course import NEAR_CELLS, beside, cell_at
 
 STEP_S = 0.05
-HALF_LENGTH_M = 0.99 / 2
-HALF_WIDTH_M = 0.36 / 2
-_CORNER_M = (HALF_LENGTH_M**2 + HALF_WIDTH_M**2) ** 0.5
-
-
-class Car(NamedTuple):
-    half_length: float = HALF_LENGTH_M
-    half_width: float = HALF_WIDTH_M
-    round: bool = False
-    laser_ahead: float = 0.5
-
-
-CARS = {"planar": Car()}
 
 
 @inlined
-def obey(drive: Record) -> None:
+def scaled_command(rules: Record, drive: Record, speed: float, turn: float) -> None:
+    """From a continuous action, whose ±1 span standing still to top speed, and full right to full left."""
+    drive.command_v = 0.5 * rules.top_speed * (min(max(speed, -1.0), 1.0) + 1.0)
+    drive.command_w = rules.top_turn * min(max(turn, -1.0), 1.0)
+
+
+@inlined
+def obey(rules: Record, drive: Record) -> None:
     """Turn the command into the speeds that the car holds for this step."""
-    drive.v = drive.command_v
-    drive.w = drive.command_w
+    v, w = drive.command_v, drive.command_w
+    if rules.delay:
+        slot, waiting = 2 * (drive.episode_steps % rules.delay), drive.episode_steps < rules.delay
+        v, w = (0.0, 0.0) if waiting else (drive.delayed[slot], drive.delayed[slot + 1])
+        drive.delayed[slot], drive.delayed[slot + 1] = drive.command_v, drive.command_w
+    if rules.grip:
+        wanted = (min(max(v, 0.0), rules.top_speed) - drive.v) * (1.0 / STEP_S)
+        change = min(max(wanted, -rules.grip), rules.thrust)
+        w = min(max(w, -rules.top_turn), rules.top_turn)
+        cornering = (drive.v + max(change, 0.0) * STEP_S) * w
+        share = rules.grip / max(np.sqrt(change * change + cornering * cornering), rules.grip)
+        v, w = drive.v + share * change * STEP_S, share * w
+    drive.v, drive.w = v, w
 
 
 @inlined
@@ -56,39 +61,44 @@ def from_car(drive: Record, x: float, y: float) -> tuple[float, float]:
 
 
 @inlined
-def _cuts_body(ax: float, ay: float, bx: float, by: float) -> bool:
+def _cuts_body(rules: Record, ax: float, ay: float, bx: float, by: float) -> bool:
     """Whether a segment in the car's frame meets the body: no axis of either separates them."""
-    if min(ax, bx) > HALF_LENGTH_M or max(ax, bx) < -HALF_LENGTH_M:
+    length, width = rules.half_length, rules.half_width
+    if rules.round:
+        dx, dy = bx - ax, by - ay
+        along = min(max(-(ax * dx + ay * dy) / (dx * dx + dy * dy), 0.0), 1.0)
+        return bool((ax + along * dx) ** 2 + (ay + along * dy) ** 2 <= width * width)
+    if min(ax, bx) > length or max(ax, bx) < -length:
         return False
-    if min(ay, by) > HALF_WIDTH_M or max(ay, by) < -HALF_WIDTH_M:
+    if min(ay, by) > width or max(ay, by) < -width:
         return False
-    return abs(ax * by - ay * bx) <= HALF_LENGTH_M * abs(by - ay) + HALF_WIDTH_M * abs(bx - ax)
+    return bool(abs(ax * by - ay * bx) <= length * abs(by - ay) + width * abs(bx - ax))
 
 
 @inlined
-def touches_wall(cells: Array, drive: Record) -> bool:
+def touches_wall(cells: Array, rules: Record, drive: Record) -> bool:
     here = cell_at(cells, drive.cell)
-    if abs(drive.offset) + _CORNER_M + 0.01 < here.clearance:
+    if abs(drive.offset) + rules.corner + 0.01 < here.clearance:
         return False
     if drive.offset > here.left or -drive.offset > here.right:
         return True
     side = 1.0 if here.left - drive.offset < here.right + drive.offset else -1.0
-    both = here.left + here.right < 4.0 * _CORNER_M
-    return _touches_side(cells, drive, side) or (both and _touches_side(cells, drive, -side))
+    both = here.left + here.right < 4.0 * rules.corner
+    return _touches_side(cells, rules, drive, side) or (both and _touches_side(cells, rules, drive, -side))
 
 
 @inlined
-def _touches_side(cells: Array, drive: Record, side: float) -> bool:
+def _touches_side(cells: Array, rules: Record, drive: Record, side: float) -> bool:
     for step in (1, -1):
         index = drive.cell + (step < 0)
         ax, ay = _wall_point(cells, drive, index, side)
         for _ in range(NEAR_CELLS):
             index += step
             bx, by = _wall_point(cells, drive, index, side)
-            if _cuts_body(ax, ay, bx, by):
+            if _cuts_body(rules, ax, ay, bx, by):
                 return True
             distance = bx * bx + by * by
-            if distance > _CORNER_M**2 and distance > ax * ax + ay * ay:
+            if distance > rules.corner**2 and distance > ax * ax + ay * ay:
                 break
             ax, ay = bx, by
     return False

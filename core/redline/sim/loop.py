@@ -1,13 +1,20 @@
 """The control loop: a simulator moves the car and senses, then an actor gives the next command."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
+import numpy as np
+
+from redline.camera import CENTRE_PX, WIDTH_PX
+from redline.chance import bell
 from redline.compiled import Array, Record, inlined
 from redline.sim.cars import obey, roll
+from redline.sim.laser import MAX_M, MIN_M, balance, read_sectors
 from redline.sim.records import note_pose, note_step
 from redline.sim.referee import begin_episode, follow, judge
+from redline.sim.render import draw
 from redline.sim.sight import find_line
 from redline.sim.state import Ending, Simulation, World
 
@@ -20,24 +27,45 @@ class Actor:
     # Reads the simulation and sets its command. Returns False to pause the loop.
     respond: Callable[[Simulation, Any], bool]
     # The kernel `while advance(sim, until) and respond(sim, memory): pass`. Each actor spells it out,
-    # because numba cannot cache a loop that is handed its body.
-    drive_fast: Callable[[Simulation, Any, int], None]
+    # because numba cannot cache a loop that is handed its body. None if `respond` is plain Python.
+    drive_fast: Callable[[Simulation, Any, int], None] | None = None
 
 
-class Simulator(Protocol):
+class Simulator(ABC):
+    renderer: str | None = None
+
     @property
-    def renderer(self) -> str | None: ...
+    def real_time_factor(self) -> float | None:
+        return None
 
-    @property
-    def real_time_factor(self) -> float | None: ...
+    @abstractmethod
+    def advance(self, sim: Simulation, until: int) -> bool:
+        """One step, or the start of a new episode if the last has ended. False if it may not go on."""
 
     def run(self, sim: Simulation, actor: Actor, until: int) -> None:
         """Drive until the step count reaches `until`, the episodes run out, or the actor pauses."""
+        while self.advance(sim, until) and actor.respond(sim, actor.memory):
+            pass
 
 
 @inlined
 def sense(world: World, drive: Record, readings: Array) -> None:
-    find_line(world.cells, drive, world.distances, readings)
+    if world.rules.laser:
+        read_sectors(world.cells, drive, world.rules.laser_ahead, readings)
+    else:
+        find_line(world.cells, drive, world.distances, readings)
+
+
+@inlined
+def _add_noise(rules: Record, drive: Record, readings: Array) -> None:
+    for index in range(int(rules.laser), len(readings)):
+        noise, reading = rules.noise * bell(drive), readings[index]
+        if rules.laser:
+            readings[index] = min(max(reading * (1.0 + noise), MIN_M), MAX_M)
+        elif reading >= 0.0:
+            readings[index] = min(max(reading + noise * CENTRE_PX, 0.0), WIDTH_PX - 1.0)
+    if rules.laser:
+        balance(readings)
 
 
 @inlined
@@ -52,6 +80,8 @@ def conclude(sim: Simulation, starting: bool, moved: float) -> None:
         judge(sim.world, sim.drive, sim.readings, moved)
         note_step(sim, moved)
     note_pose(sim)
+    if sim.world.rules.noise:
+        _add_noise(sim.world.rules, sim.drive, sim.readings)
 
 
 @inlined
@@ -65,7 +95,7 @@ def advance(sim: Simulation, until: int) -> bool:
     if starting:
         begin_episode(world, drive)
     else:
-        obey(drive)
+        obey(world.rules, drive)
         roll(drive)
         moved = follow(world, drive)
     sense(world, drive, sim.readings)
@@ -73,8 +103,15 @@ def advance(sim: Simulation, until: int) -> bool:
     return True
 
 
-class FastSimulator:
-    renderer = real_time_factor = None
+class FastSimulator(Simulator):
+    def advance(self, sim: Simulation, until: int) -> bool:
+        moved = advance(sim, until)
+        if sim.frame.size:
+            draw(sim.world.cells, sim.drive, sim.frame, np.empty(sim.frame.shape[1]))
+        return moved
 
     def run(self, sim: Simulation, actor: Actor, until: int) -> None:
-        actor.drive_fast(sim, actor.memory, until)
+        if actor.drive_fast:
+            actor.drive_fast(sim, actor.memory, until)
+        else:
+            super().run(sim, actor, until)

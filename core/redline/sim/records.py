@@ -15,12 +15,14 @@ def _set_entry(entry: Record, episodes: int, steps: int, reward: float, failures
 
 
 @kernel
-def add_episode(tally: Record, history: Array, steps: int, reward: float, failure: bool) -> None:
+def add_episodes(
+    tally: Record, history: Array, episodes: int, steps: int, reward: float, failures: int
+) -> None:
     """A full history merges its entries in pairs, so it covers any run evenly."""
     if tally.used == 0 or history[tally.used - 1].episodes >= tally.per_entry:
         if tally.used == len(history):
             tally.used //= 2
-            tally.per_entry *= 2
+            tally.per_entry = history[0].episodes + history[1].episodes
             for index in range(tally.used):
                 a, b = history[2 * index], history[2 * index + 1]
                 sums = (
@@ -33,7 +35,9 @@ def add_episode(tally: Record, history: Array, steps: int, reward: float, failur
         _set_entry(history[tally.used], 0, 0, 0.0, 0)
         tally.used += 1
     last = history[tally.used - 1]
-    _set_entry(last, last.episodes + 1, last.steps + steps, last.reward + reward, last.failures + failure)
+    _set_entry(
+        last, last.episodes + episodes, last.steps + steps, last.reward + reward, last.failures + failures
+    )
 
 
 @inlined
@@ -41,13 +45,13 @@ def note_step(sim: Simulation, moved: float) -> None:
     drive, tally = sim.drive, sim.tally
     ended = drive.ending != Ending.RUNNING.value
     if tally.first_lap_step == 0:
-        tally.unbroken = (
-            0.0 if failed(drive) else tally.unbroken + moved / sim.world.spans[drive.track].length
+        drive.unbroken = (
+            0.0 if failed(drive) else drive.unbroken + moved / sim.world.spans[drive.track].length
         )
-        if tally.unbroken >= 1.0:
+        if drive.unbroken >= 1.0:
             tally.first_lap_step, tally.first_lap_episode = drive.steps, drive.episodes + (not ended)
     if ended:
-        add_episode(tally, sim.history, drive.episode_steps, drive.episode_reward, failed(drive))
+        add_episodes(tally, sim.history, 1, drive.episode_steps, drive.episode_reward, int(failed(drive)))
 
 
 @inlined

@@ -5,7 +5,7 @@ import numpy as np
 from redline import camera
 from redline.chance import pick, spread, uniform
 from redline.compiled import Array, Record, inlined, kernel
-from redline.sim.cars import HALF_LENGTH_M, STEP_S, touches_wall
+from redline.sim.cars import STEP_S, touches_wall
 from redline.sim.course import beside, cell_at, left_of_line, locate
 from redline.sim.state import Ending, World
 
@@ -53,7 +53,7 @@ def begin_episode(world: World, drive: Record) -> None:
     else:
         index, backward = pick(drive, span.count), uniform(drive) < 0.5
     drive.direction = rules.start_direction if rules.start_direction else (-1.0 if backward else 1.0)
-    room = max(cell_at(world.cells, span.first + index).clearance - 1.1 * HALF_LENGTH_M, 0.0)
+    room = max(cell_at(world.cells, span.first + index).clearance - 1.1 * rules.half_length, 0.0)
     place(
         world, drive, index, spread(drive, min(rules.start_offset, room)), spread(drive, rules.start_heading)
     )
@@ -87,7 +87,7 @@ def step_reward(world: World, drive: Record, error: float, moved: float) -> floa
 @inlined
 def _ending(world: World, drive: Record, error: float) -> int:
     rules = world.rules
-    if touches_wall(world.cells, drive):
+    if touches_wall(world.cells, rules, drive):
         return Ending.WALL.value
     if drive.travelled >= rules.goal:
         return Ending.FINISHED.value

@@ -4,7 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from redline.compiled import Array, Record, record_type
-from redline.limits import MAX_ROWS
+from redline.limits import MAX_DELAY_STEPS, MAX_ROWS
 
 
 class Ending(IntEnum):
@@ -21,10 +21,12 @@ class Ending(IntEnum):
 DRIVE = record_type(
     x="f8", y="f8", cos="f8", sin="f8", v="f8", w="f8",
     command_v="f8", command_w="f8", last_w="f8",
+    delayed=("f8", 2 * MAX_DELAY_STEPS),  # a ring of the v and w that have yet to arrive
     track="i8", cell="i8",
     direction="f8",  # 1 in driving order, -1 against it
     along="f8", offset="f8",  # from the start line, and to the left of the centre line
     travelled="f8",  # signed distance along the line in this episode
+    unbroken="f8",  # laps driven since the last failure
     furthest="f8", furthest_step="i8", seen_step="i8",
     sighted=("i8", MAX_ROWS),  # the cell where each row last met the line, to start the next search
     reward="f8", ending="i8", episode_steps="i8", episode_reward="f8",
@@ -38,13 +40,15 @@ RULES = record_type(
     max_steps="i8", goal="f8", max_episodes="i8",
     error_row="i8", max_error="f8", lost_steps="i8", stall_steps="i8",
     speed="f8", progress="f8", offset="f8", error="f8", steering_change="f8", crash="f8",
+    top_speed="f8", top_turn="f8", grip="f8", thrust="f8", laser_ahead="f8",
+    half_length="f8", half_width="f8", corner="f8", round="?",
+    laser="?", speeds="?", history="i8", noise="f8", delay="i8",
 )  # fmt: skip
 
 # Consecutive episodes, added up.
 EPISODES = record_type(episodes="i8", steps="i8", reward="f8", failures="i8")
 TALLY = record_type(
     used="i8", per_entry="i8",  # of the history
-    unbroken="f8",  # laps driven since the last failure
     first_lap_step="i8", first_lap_episode="i8",
 )  # fmt: skip
 TRACE = record_type(
@@ -62,6 +66,9 @@ class World(NamedTuple):
     bands: Array
     # How far ahead of the camera each watched row looks.
     distances: Array
+    # How many readings a car has, and its frame's height and width.
+    readings: int
+    frame: tuple[int, int]
 
 
 class Simulation(NamedTuple):
@@ -74,3 +81,5 @@ class Simulation(NamedTuple):
     history: Array
     # A ring of the latest steps. Empty in training.
     trace: Array
+    # What the camera sees. Empty unless the driver learns from pixels.
+    frame: Array

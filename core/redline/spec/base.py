@@ -12,7 +12,7 @@ from redline.errors import FieldError
 from redline.names import NAME_PATTERN, fold_name
 
 Model = TypeVar("Model", bound=BaseModel)
-_UNION_KEYS = ("agent", "actions")
+_UNION_KEYS = ("agent", "actions", "perception", "track")
 
 
 def _not_a_flag(value: Any) -> Any:
@@ -71,6 +71,11 @@ class Section(BaseModel):
             if key not in fields:
                 raise refuse(str(key)[:100], f"unknown key; {suggestion(str(key), fields)}")
         return cls.with_defaults(dict(given))
+
+
+def section_of(given: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+    """A section that is not yet validated, or an empty one if it is something else."""
+    return given[key] if isinstance(given.get(key), Mapping) else {}
 
 
 def overlay(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:

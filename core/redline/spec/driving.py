@@ -1,65 +1,46 @@
 """One run of the line-following task, with every default filled in."""
 
-from collections.abc import Mapping
+import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, ValidationError, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
-from redline.limits import MAX_ACTIONS, MAX_ROWS, MAX_STEPS
-from redline.names import fold_name
-from redline.spec.agents import Agent, PidAgent, TableAgent
-from redline.spec.base import Count, Number, RunId, Section, Share, TrackName, overlay, refuse
-from redline.tracks import CIRCUITS
+from redline.bodies import CARS
+from redline.limits import MAX_ACTIONS, MAX_DELAY_STEPS, MAX_STEPS
+from redline.spec.agents import Agent, DeepAgent, EvolutionAgent, NetworkAgent, PidAgent, TableAgent
+from redline.spec.base import Count, Number, RunId, Section, Share, TrackName, refuse
+from redline.spec.driving_defaults import fill_defaults
+from redline.spec.perception import LinePerception, Perception, Row
 
 MAX_TURN_RATE = 10.0
-POINT_ROWS = {1: (60,), 2: (60, 110), 3: (10, 60, 110)}
+_MAX_TRIAL_STEPS = 10_000
 _SIMPLE = ((3.0, 0.0), (2.0, 1.0), (2.0, -1.0))
 _SHARP = ((1.0, 1.5), (1.0, -1.5))
 ACTION_SETS = {
     "simple": _SIMPLE,
     "medium": _SIMPLE + _SHARP,
     "hard": (*_SIMPLE, (1.5, 1.0), (1.5, -1.0), *_SHARP),
+    "continuous": (),
 }
 
-# Rows 0 and 1 look past the camera's 15 m clip.
-Row = Annotated[Count, Field(ge=2, le=239)]
 Command = tuple[
     Annotated[Number, Field(ge=0, le=20)], Annotated[Number, Field(ge=-MAX_TURN_RATE, le=MAX_TURN_RATE)]
 ]
 Actions = Annotated[
-    Annotated[Literal["simple", "medium", "hard"], Tag("named")]
+    Annotated[Literal["simple", "medium", "hard", "continuous"], Tag("named")]
     | Annotated[tuple[Command, ...], Field(min_length=1, max_length=MAX_ACTIONS), Tag("listed")],
     Discriminator(lambda given: "listed" if isinstance(given, list | tuple) else "named"),
+]
+Tracks = Annotated[
+    Annotated[TrackName, Tag("one")]
+    | Annotated[tuple[TrackName, ...], Field(min_length=1, max_length=64), Tag("several")],
+    Discriminator(lambda given: "several" if isinstance(given, list | tuple) else "one"),
 ]
 Weight = Annotated[Number, Field(ge=-1e6, le=1e6)]
 Direction = Literal["forward", "reverse"]
 SimulatorName = Literal["fast", "gazebo"]
 Look = Literal["flat", "lit"]
-Car = Literal["planar"]
-
-
-class LinePerception(Section):
-    """Where the line crosses some rows of the camera's image. Give `points` or `rows`."""
-
-    kind: Literal["line"] = "line"
-    points: Count = Field(default=1, ge=1, le=MAX_ROWS)
-    rows: tuple[Row, ...] = Field(default=POINT_ROWS[1], min_length=1, max_length=MAX_ROWS)
-
-    @classmethod
-    def with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
-        rows, points = given.get("rows"), given.get("points")
-        if isinstance(rows, list | tuple):
-            return {"points": min(max(len(rows), 1), MAX_ROWS)} | given
-        standard = [rows for count, rows in POINT_ROWS.items() if points in (count, str(count))]
-        return {"rows": standard[0]} | given if standard else given
-
-    @model_validator(mode="after")
-    def _rows_match(self) -> Self:
-        if self.points != len(self.rows):
-            raise refuse("points", "should be 1, 2 or 3, or the number of `rows` that you list")
-        if len(set(self.rows)) != len(self.rows):
-            raise refuse("rows", "lists a row twice")
-        return self
+Car = Literal["planar", "racer", "turtlebot"]
 
 
 class Band(Section):
@@ -94,6 +75,10 @@ class Episode(Section):
     start_offset_m: Number = Field(default=0.3, ge=0, le=100)
     start_heading_rad: Number = Field(default=0.3, ge=0, le=3.15)
     max_steps: Count | None = Field(default=200, ge=1, le=MAX_STEPS)
+    wall_margin_m: Number = Field(
+        default=0.0, ge=0, le=1, description="In training, the car is this much wider each side."
+    )
+    extra_noise: Share = Field(default=0.0, description="Added to `sensor_noise` in training.")
     max_error: Share | None = None
     lost_seconds: Number = Field(default=0.0, ge=0, le=1e6)
 
@@ -116,36 +101,21 @@ class Evaluation(LapOptions):
     direction: Literal[Direction, "both"] = "forward"
 
 
-_GAZEBO_STEPS = 50_000
-_THESIS = {
-    "steps": 144_000,
-    "reward": {
-        "bands": [{"up_to": 0.2, "reward": 10}, {"up_to": 0.4, "reward": 2}, {"up_to": 0.9, "reward": 1}],
-        "progress": 0,
-        "error": 0,
-        "crash": -100,
-    },
-    "episode": {
-        "start_poses": 6,
-        "start_offset_m": 0,
-        "start_heading_rad": 0,
-        "max_steps": None,
-        "max_error": 0.9,
-    },
-}
-
-
 class DrivingSpec(Section):
     task: Literal["line_following"] = "line_following"
     simulator: SimulatorName = "fast"
     look: Look = Field(default="flat", description="Of the world in Gazebo.")
-    track: TrackName = "simple"
+    track: Tracks = "simple"
     car: Car = "planar"
-    perception: LinePerception = LinePerception()
+    perception: Perception = LinePerception()
     actions: Actions = "simple"
     agent: Agent = TableAgent()
     reward: Reward = Reward()
     episode: Episode = Episode()
+    sensor_noise: Share = Field(
+        default=0.0, description="A standard deviation: of half the frame, a range, or 255."
+    )
+    command_delay: Count = Field(default=0, ge=0, le=MAX_DELAY_STEPS, description="In steps of 50 ms.")
     steps: Count = Field(default=2_000_000, ge=0, le=MAX_STEPS)
     seconds: Number | None = Field(
         default=None, gt=0, le=30 * 86_400, description="Stop training after this long."
@@ -156,49 +126,97 @@ class DrivingSpec(Section):
 
     @classmethod
     def with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
-        agent = given["agent"] if isinstance(given.get("agent"), Mapping) else {}
-        thesis = agent.get("preset") == "thesis"
-        rows = _watched_rows(given)
-        trained_on = fold_name(str(given.get("track", "simple")))
-        defaults: dict[str, Any] = {
-            "reward": {"row": rows[0] if thesis else min(rows, key=lambda row: abs(1 / row - 1 / 60))},
-            "evaluate": {"tracks": [name for name in CIRCUITS if name != trained_on]},
-        }
-        if thesis:
-            defaults = overlay(defaults, _THESIS)
-        if given.get("simulator") == "gazebo" and not thesis:
-            defaults["steps"] = _GAZEBO_STEPS
-        if given.get("seconds") is not None:
-            defaults["steps"] = MAX_STEPS
-        if agent.get("kind") == "pid":
-            defaults |= {"steps": 0, "evaluate": {"tracks": CIRCUITS}}
-        evaluate = given["evaluate"] if isinstance(given.get("evaluate"), Mapping) else {}
-        if evaluate.get("simulator", given.get("simulator")) == "gazebo":
-            defaults = overlay(
-                defaults, {"evaluate": {"simulator": "gazebo", "look": given.get("look", "flat")}}
-            )
-        return overlay(defaults, given)
+        return fill_defaults(given)
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        if self.reward.row not in self.perception.rows:
-            raise refuse("reward.row", f"should be one of the watched rows, {list(self.perception.rows)}")
+        if self.perception.kind == "line" and self.reward.row not in self.rows:
+            raise refuse("reward.row", f"should be one of the watched rows, {list(self.rows)}")
         if self.steps == 0 and not self.parent and not isinstance(self.agent, PidAgent):
             raise refuse("steps", "should be at least 1, or there is nothing to learn from")
         if self.look != "flat" and "gazebo" not in (self.simulator, self.evaluate.simulator):
             raise refuse("look", "only Gazebo has a lit look")
-        if all(v == 0 for v, _ in self.commands):
+        if self.simulator == "gazebo" and self.steps and len(self.training_tracks) > 1:
+            raise refuse("track", "Gazebo trains on one track at a time")
+        return self
+
+    @model_validator(mode="after")
+    def _car_can_obey(self) -> Self:
+        if self.commands and all(v == 0 for v, _ in self.commands):
             raise refuse("actions", "none of them moves the car")
+        if self.car == "turtlebot" and self.perception.kind != "laser":
+            raise refuse("perception.kind", "the turtlebot has only a laser")
+        pid, top = self.agent if isinstance(self.agent, PidAgent) else None, CARS[self.car].top_speed
+        speeds = [pid.speed] if pid else [v for v, _ in self.commands]
+        if self.car != "planar" and max(speeds, default=0) > top:
+            raise refuse("agent.speed" if pid else "actions", f"the {self.car} goes at most {top:g} m/s")
+        return self
+
+    @model_validator(mode="after")
+    def _agent_can_learn(self) -> Self:
+        agent, perception = self.agent, self.perception
+        if not self.commands and agent.kind not in ("ppo", "es", "pid"):
+            raise refuse("actions", f"{agent.kind} chooses from a list; ppo and es take continuous actions")
+        if perception.kind == "pixels" and not isinstance(agent, DeepAgent):
+            raise refuse("agent.kind", "only dqn and ppo learn from pixels")
+        if not isinstance(agent, NetworkAgent) and (self.sees_speeds or perception.history > 1):
+            raise refuse("perception", "only dqn, ppo and es use `speeds` and `history`")
+        if isinstance(agent, EvolutionAgent) and (self.episode.max_steps or MAX_STEPS) > _MAX_TRIAL_STEPS:
+            raise refuse(
+                "episode.max_steps", f"es needs episodes that end, within {_MAX_TRIAL_STEPS:,} steps"
+            )
+        if isinstance(agent, DeepAgent):
+            if self.simulator == "gazebo" and self.steps and agent.envs > 1:
+                raise refuse("agent.envs", "should be 1, since Gazebo has one car")
+            each = math.prod(self.observation_shape) * (1 if perception.kind == "pixels" else 4)
+            agent.check_memory(each + len(self.commands))
         return self
 
     @property
+    def training_tracks(self) -> tuple[str, ...]:
+        return (self.track,) if isinstance(self.track, str) else self.track
+
+    @property
+    def rows(self) -> tuple[int, ...]:
+        """The watched rows. With pixels one is still watched, for the reward alone."""
+        perception = self.perception
+        return (
+            perception.rows
+            if perception.kind == "line"
+            else (self.reward.row,) * (perception.kind == "pixels")
+        )
+
+    @property
+    def readings(self) -> int:
+        """A point for each row, or the laser's balance and then its ranges."""
+        return 1 + self.perception.sectors if self.perception.kind == "laser" else len(self.rows)
+
+    @property
+    def steering_reading(self) -> int:
+        """The one that gives the reward's error, the PID's and a table's advice."""
+        return self.rows.index(self.reward.row) if self.rows else 0
+
+    @property
+    def sees_speeds(self) -> bool:
+        return self.perception.kind != "pixels" and self.perception.speeds
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        perception = self.perception
+        if perception.kind == "pixels":
+            return perception.height, perception.width, 3 * perception.history
+        return (perception.history * (self.readings + len(self.rows) + 2 * self.sees_speeds),)
+
+    @property
     def commands(self) -> tuple[tuple[float, float], ...]:
+        """Empty for continuous actions."""
         return ACTION_SETS[self.actions] if isinstance(self.actions, str) else self.actions
 
     @property
     def policy_form(self) -> dict[str, Any]:
         """What gives a policy's values their meaning, by key. A run must share it with its parent."""
-        return {"agent.kind": type(self.agent), "perception": self.perception, "actions": self.commands}
+        senses = {"perception": self.perception, "actions": self.commands, "car": self.car}
+        return {"agent.kind": type(self.agent), "agent.hidden": getattr(self.agent, "hidden", None)} | senses
 
     @property
     def needs_gazebo(self) -> bool:
@@ -207,12 +225,4 @@ class DrivingSpec(Section):
 
     @property
     def track_names(self) -> set[str]:
-        return {self.track, *self.evaluate.tracks}
-
-
-def _watched_rows(given: Mapping[str, Any]) -> tuple[int, ...]:
-    try:
-        return LinePerception.model_validate(given.get("perception", {})).rows
-    except ValidationError:
-        # The field's own validation reports it, under the right key.
-        return POINT_ROWS[1]
+        return {*self.training_tracks, *self.evaluate.tracks}

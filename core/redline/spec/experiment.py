@@ -16,6 +16,7 @@ from redline.errors import FieldError, NotFoundError, UserError
 from redline.files import read_limited
 from redline.limits import MAX_EXPERIMENT_BYTES, MAX_RUNS
 from redline.results import Run
+from redline.spec.agents import DeepAgent
 from redline.spec.base import RunId, Section, overlay, suggestion, validate
 from redline.spec.driving import DrivingSpec
 
@@ -23,6 +24,7 @@ RunSpec = DrivingSpec
 FindRun = Callable[[str], Run]
 # A run that continues from a parent has its own budget and laps.
 _NOT_INHERITED = ("steps", "seconds", "evaluate", "look")
+_PACE_KEYS = ("envs", "rollout", "batch", "epochs", "updates", "population", "episodes")
 
 
 class Heading(Section):
@@ -65,6 +67,12 @@ def _parse_child(given: Mapping[str, Any], find_run: FindRun) -> RunSpec:
     if parent.training is None:
         raise FieldError("parent", f"run {parent.id} has no result: it is {parent.state}")
     inherited = {key: value for key, value in parent.spec.items() if key not in _NOT_INHERITED}
+    # The schedule follows the new budget, and the batch sizes the new simulator.
+    anew = (
+        "decay_steps",
+        *(_PACE_KEYS if given.get("simulator") not in (None, inherited.get("simulator")) else ()),
+    )
+    inherited["agent"] = {key: value for key, value in inherited["agent"].items() if key not in anew}
     if parent.training.final_epsilon is not None:
         inherited = overlay(inherited, {"agent": {"epsilon": parent.training.final_epsilon}})
     spec = parse_run(overlay(inherited, given) | {"parent": parent.id})
@@ -114,6 +122,12 @@ def plan_experiment(body: Any, find_run: FindRun = _no_runs) -> Plan:
             spec = _with_key(spec, key, value)
         runs.append(parse_run(spec) if spec.get("parent") is None else _parse_child(spec, find_run))
     return Plan(heading.name, list(heading.sweep), runs)
+
+
+def needs_jax(body: Any, find_run: FindRun) -> bool:
+    return any(
+        isinstance(spec.agent, DeepAgent) and spec.steps for spec in plan_experiment(body, find_run).runs
+    )
 
 
 def swept_value(spec: Mapping[str, Any], dotted: str) -> Any:

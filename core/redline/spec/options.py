@@ -7,7 +7,8 @@ from pydantic import Field
 from redline.limits import MAX_PAGE, MAX_ROWS
 from redline.results import State
 from redline.spec.base import Count, Number, Section, TrackName
-from redline.spec.driving import POINT_ROWS, Car, Direction, Evaluation, LapOptions, Look, Row, SimulatorName
+from redline.spec.driving import Car, Direction, Evaluation, LapOptions, Look, SimulatorName
+from redline.spec.perception import POINT_ROWS, Row
 from redline.tracks import DEFAULT_STRIPE_M
 
 

@@ -1,4 +1,12 @@
 """Circuits: their geometry, the built-in ones, and track files."""
 
+import re
+
 CIRCUITS = ("simple", "nurburgring", "montreal")
+MAZE = "maze"
+GENERATED = "generated-"
 DEFAULT_STRIPE_M = 0.11
+
+
+def is_built_in(name: str) -> bool:
+    return name in (*CIRCUITS, MAZE) or bool(re.fullmatch(rf"{GENERATED}[0-9]{{1,9}}", name))

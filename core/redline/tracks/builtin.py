@@ -1,11 +1,12 @@
 """The circuits that ship with Redline, each described as a chain of arcs."""
 
 import tomllib
-from functools import cache
+from functools import lru_cache
 from importlib.resources import files
 
 import numpy as np
 
+from redline.tracks import GENERATED
 from redline.tracks.track import SPACING_M, Floats, Points, Track
 
 
@@ -26,8 +27,13 @@ def trace_arcs(start: complex, heading: float, lengths: Floats, turns: Floats) -
     return np.asarray(line - (joints[-1] - start) * along / marks[-1])
 
 
-@cache
+@lru_cache(maxsize=64)
 def builtin_track(name: str) -> Track:
+    if name.startswith(GENERATED):
+        # It needs scipy, which is slow to import.
+        from redline.tracks.generated import generate_track
+
+        return generate_track(int(name.removeprefix(GENERATED)))
     circuit = tomllib.loads((files("redline.tracks") / "circuits" / f"{name}.toml").read_text())
     lengths, degrees = np.array(circuit["arcs"]).T
     start = complex(*circuit["start_m"])

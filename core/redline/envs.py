@@ -1,0 +1,108 @@
+"""`redline/LineFollow-v0`: one car in either simulator, or many in the fast one."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from redline.arrays import Array
+from redline.errors import UserError
+from redline.fleet import Fleet
+from redline.sim.cars import STEP_S
+from redline.sim.loop import Simulator
+from redline.sim.render import render
+from redline.sim.state import Ending
+from redline.spec.driving import DrivingSpec
+from redline.tracks.track import Track
+
+_METADATA = {"render_modes": ["rgb_array"], "render_fps": round(1 / STEP_S)}
+
+
+def _spaces(spec: DrivingSpec) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+    shape, pixels = spec.observation_shape, spec.perception.kind == "pixels"
+    observations = spaces.Box(0, 255, shape, np.uint8) if pixels else spaces.Box(-1, 1, shape)
+    return observations, spaces.Discrete(len(spec.commands)) if spec.commands else spaces.Box(-1, 1, (2,))
+
+
+def _checked(actions: Any, fleet: Fleet) -> Array:
+    """Compiled code trusts its input. Continuous actions beyond ±1 are clipped there."""
+    given, (count, width) = np.asarray(actions), fleet.masks.shape
+    if fleet.continuous:
+        if given.shape == (count, 2) and np.isfinite(given).all():
+            return given
+        raise UserError("an action should be two finite numbers, for speed and turn")
+    if given.shape == (count,) and given.dtype.kind in "iu" and 0 <= given.min() <= given.max() < width:
+        return given
+    raise UserError(f"an action should be a whole number from 0 to {width - 1}")
+
+
+class LineFollowEnv(gymnasium.Env[Any, Any]):
+    metadata = _METADATA
+
+    def __init__(
+        self,
+        spec: DrivingSpec,
+        tracks: Sequence[Track],
+        render_mode: str | None = None,
+        simulator: Simulator | None = None,
+        on_close: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.observation_space, self.action_space = _spaces(spec)
+        self.render_mode, self._on_close = render_mode, on_close
+        self._fleet = Fleet(spec, tracks, 1, simulator)
+        self._drive = self._fleet.drives[0]
+
+    def _info(self) -> dict[str, Any]:
+        return {
+            "travelled_m": round(float(self._drive.travelled), 6),
+            "ending": Ending(self._drive.ending).name.lower(),
+        }
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._fleet.reset(int(self.np_random.integers(2**32)))
+        return self._fleet.observations[0].copy(), self._info()
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        self._fleet.command(_checked([action], self._fleet))
+        self._fleet.advance()
+        reward, terminated, truncated = (column.item() for column in self._fleet.outcome())
+        return self._fleet.observations[0].copy(), reward, terminated, truncated, self._info()
+
+    def render(self) -> Any:
+        return render(self._fleet.shared.world.cells, self._drive) if self.render_mode else None
+
+    def close(self) -> None:
+        self._on_close()
+
+
+class LineFollowVectorEnv(VectorEnv[Any, Any, Any]):
+    metadata = _METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self, spec: DrivingSpec, tracks: Sequence[Track], num_envs: int, render_mode: str | None = None
+    ) -> None:
+        self.single_observation_space, self.single_action_space = _spaces(spec)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.num_envs, self.render_mode = num_envs, render_mode
+        self._fleet = Fleet(spec, tracks, num_envs)
+        self._fleet.reset()
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._fleet.reset(int(self.np_random.integers(2**32)))
+        return self._fleet.observations.copy(), {}
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        self._fleet.command(_checked(actions, self._fleet))
+        self._fleet.advance()
+        return self._fleet.observations.copy(), *self._fleet.outcome(), {}
+
+    def render(self) -> Any:
+        cells = self._fleet.shared.world.cells
+        return tuple(render(cells, drive) for drive in self._fleet.drives) if self.render_mode else None

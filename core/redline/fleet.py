@@ -1,0 +1,128 @@
+"""Many cars in one world, stepped together. Networks learn from it, and Gymnasium's environments wrap it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from redline.arena import Transition
+from redline.arrays import Arrays
+from redline.compiled import Array, Record, kernel
+from redline.results import Training
+from redline.sim.cars import scaled_command
+from redline.sim.loop import FastSimulator, Simulator, advance
+from redline.sim.observation import look, new_observations, observe, observe_frame
+from redline.sim.render import draw
+from redline.sim.setup import NEVER, build_world, new_drives, new_simulation
+from redline.sim.state import Ending, Simulation
+from redline.spec.driving import DrivingSpec
+from redline.tracks.track import Track
+
+
+class Cars(NamedTuple):
+    drives: Array
+    readings: Array
+    # Which of them move in this call.
+    moving: Array
+
+
+@kernel
+def _advance_all(shared: Simulation, cars: Cars, seen: Array) -> None:
+    for index in range(len(cars.drives)):
+        if cars.moving[index]:
+            drive, readings = cars.drives[index], cars.readings[index]
+            sim = Simulation(
+                shared.world, drive, readings, shared.tally, shared.history, shared.trace, shared.frame
+            )
+            advance(sim, NEVER)
+            if seen.size:
+                observe(sim, seen[index])
+
+
+@kernel
+def _draw_all(shared: Simulation, cars: Cars, depths: Array, seen: Array) -> None:
+    for index in range(len(cars.drives)):
+        if cars.moving[index]:
+            draw(shared.world.cells, cars.drives[index], shared.frame, depths)
+            observe_frame(shared.world.rules, cars.drives[index], shared.frame, seen[index])
+
+
+@kernel
+def _command_all(rules: Record, drives: Array, actions: Array) -> None:
+    for index in range(len(drives)):
+        scaled_command(rules, drives[index], actions[index, 0], actions[index, 1])
+
+
+class Fleet:
+    """An `Arena`."""
+
+    def __init__(
+        self, spec: DrivingSpec, tracks: Sequence[Track], size: int, simulator: Simulator | None = None
+    ) -> None:
+        self._simulator = simulator or FastSimulator()
+        self.shared = new_simulation(build_world(spec, tracks), spec.seed)
+        self.cars = Cars(
+            new_drives(size, spec.seed), np.zeros((size, len(self.shared.readings))), np.ones(size, bool)
+        )
+        self.drives = self.cars.drives
+        self._commands = np.array(spec.commands, float)
+        self.continuous = not spec.commands
+        self.observations = new_observations(spec, size)
+        self.masks = np.ones((size, len(spec.commands) or 2), bool)
+
+    def car(self, index: int) -> Simulation:
+        return self.shared._replace(drive=self.drives[index], readings=self.cars.readings[index])
+
+    def reset(self, seed: int | None = None) -> None:
+        if seed is not None:
+            self.drives[:] = new_drives(len(self.drives), seed)
+        self.drives["ending"] = Ending.TIME_LIMIT
+        self.advance()
+
+    def command(self, actions: Array) -> None:
+        if self.continuous:
+            _command_all(self.shared.world.rules, self.drives, np.ascontiguousarray(actions, np.float32))
+        else:
+            self.drives["command_v"], self.drives["command_w"] = self._commands[actions].T
+
+    def advance(self, moving: Array | bool = True) -> None:
+        """A step for each car, or a new episode for one whose last has ended."""
+        self.cars.moving[:] = moving
+        frame = self.shared.frame
+        if not isinstance(self._simulator, FastSimulator):
+            for index in np.flatnonzero(self.cars.moving).tolist():
+                self._simulator.advance(self.car(index), NEVER)
+                look(self.car(index), self.observations[index])
+        elif frame.size:
+            _advance_all(self.shared, self.cars, np.zeros((0, 0), np.float32))
+            _draw_all(self.shared, self.cars, np.empty(frame.shape[1]), self.observations)
+        else:
+            _advance_all(self.shared, self.cars, self.observations)
+
+    def outcome(self) -> tuple[Array, Array, Array]:
+        """Each car's reward, whether it failed, and whether it ran out of time."""
+        endings = self.drives["ending"]
+        return self.drives["reward"].copy(), endings >= Ending.WALL.value, endings == Ending.TIME_LIMIT.value
+
+    def step(self, actions: Array) -> Transition:
+        self.command(actions)
+        self.advance()
+        transition = Transition(*self.outcome(), self.observations.copy())
+        if (ended := transition.terminated | transition.truncated).any():
+            self.advance(ended)
+        return transition
+
+    def state(self) -> Arrays:
+        parts = {"drives": self.drives, "readings": self.cars.readings, "observations": self.observations}
+        return parts | {"tally": self.shared.tally.base, "history": self.shared.history}
+
+    def summary(self) -> Training:
+        tally, size = self.shared.tally, len(self.drives)
+        return Training(
+            episodes=self.drives["episodes"].sum(),
+            first_lap_step=tally.first_lap_step * size or None,
+            first_lap_episode=tally.first_lap_episode * size or None,
+        )
+
+    def history(self) -> Array:
+        return self.shared.history[: self.shared.tally.used]

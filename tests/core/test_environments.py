@@ -1,0 +1,49 @@
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from redline.errors import UserError
+from redline.spec.options import ImportOptions
+from tests.support import SHAPES, outline_csv
+
+NAME = "redline/LineFollow-v0"
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [{}, {"car": "racer", "sensor_noise": 0.1}, {"car": "turtlebot"}, {"perception": {"kind": "pixels"}}],
+    ids=str,
+)
+@pytest.mark.filterwarnings("error")
+def test_the_checker_passes(keys):
+    check_env(gymnasium.make(NAME, render_mode="rgb_array", **keys).unwrapped)
+
+
+@pytest.mark.parametrize(("max_steps", "ending"), [(2, (False, True)), (None, (True, False))])
+def test_termination_is_kept_apart_from_truncation(max_steps, ending):
+    env = gymnasium.make(NAME, episode={"max_steps": max_steps, "start_offset_m": 0, "start_heading_rad": 0})
+    env.reset(seed=0)
+    while not any(flags := env.step(1)[2:4]):
+        pass
+    assert flags == ending
+
+
+def test_the_vector_env_begins_again_on_the_step_after_an_end():
+    envs = gymnasium.make_vec(NAME, 8, episode={"max_steps": 1})
+    first, _ = envs.reset(seed=1)
+    for ends in (True, False, True):
+        observations, rewards, terminated, truncated, _ = envs.step(np.zeros(8, int))
+        assert ((terminated | truncated) == ends).all() and rewards.any() == ends
+        assert observations in envs.observation_space
+    assert (envs.reset(seed=1)[0] == first).all()
+    with pytest.raises(UserError, match="from 0 to 2"):
+        envs.step(np.full(8, 3))
+
+
+def test_an_imported_track_is_found_by_name(lab, tmp_path, monkeypatch):
+    monkeypatch.setenv("REDLINE_HOME", str(tmp_path / "home"))
+    lab.import_track(outline_csv(SHAPES["circle"]).encode(), ImportOptions(name="own"))
+    env = gymnasium.make(NAME, track="own", render_mode="rgb_array")
+    env.reset(seed=0)
+    assert (env.render() == (255, 0, 0)).all(axis=2).any()
