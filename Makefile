@@ -28,8 +28,7 @@ down:
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 lock:
 	$(LOCK) pyproject.toml --all-extras --group dev -o locks/dev.txt
-	$(LOCK) pyproject.toml --extra server -c locks/dev.txt -o locks/server.txt
-	$(LOCK) --group build -c locks/dev.txt -o locks/build.txt
+	$(LOCK) pyproject.toml --all-extras --group build -c locks/dev.txt -o locks/server.txt
 
 $(INSTALLED): pyproject.toml locks/dev.txt
 	$(PYTHON) -m venv .venv

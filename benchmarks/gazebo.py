@@ -1,4 +1,4 @@
-"""Real Gazebo over ROS: laps in the container stack, agreement, speed beside the usual loop, and memory."""
+"""Real Gazebo over ROS: agreement, speed beside the usual loop, and memory."""
 
 import os
 import subprocess
@@ -9,57 +9,20 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.timing import seconds
-from redline.client import Client
-from redline.spec.options import LapRequest
 from redline.tracks import CIRCUITS
 from redline.tracks.builtin import builtin_track
-from redline_cli.containers import Stack
 from redline_db.database import Database
 from redline_db.lab import StoreLab
 from redline_ros.client import GazeboLease
 from tests.gazebo.test_lock_step import agreement
-from tests.servers import Compose, free_port, gazebo_is_up, ros_command
+from tests.servers import free_port, gazebo_is_up, ros_command
 from tests.support import Command, wait_for
 
-
-def _lap_row(label, lap, fast):
-    return label, f"{lap.seconds:.1f} s", f"{fast.seconds:.1f} s fast", f"{lap.seconds / fast.seconds:.4f}"
-
-
-def _noticed(client, container):
-    experiment = client.submit({"simulator": "gazebo", "steps": 10**9}).id
-    wait_for(lambda: client.run(experiment).steps > 1000, every=0.2)
-    container.kill()
-    taken = seconds(lambda: wait_for(lambda: client.run(experiment).error, every=0.2))
-    lost_at = client.run(experiment).steps
-    container.start()
-    wait_for(lambda: client.run(experiment).steps > lost_at + 100, every=0.2)
-    client.cancel(experiment)
-    return f"{taken:.0f} s"
-
-
-def _in_containers():
-    with Compose("redline-bench") as compose:
-        client = Client(compose.url, compose.token("bench"))
-        wait_for(lambda: {"gazebo", "perception"} <= client.status().services.keys())
-        evaluate = {"tracks": CIRCUITS, "simulator": "gazebo"}
-        experiment = client.submit({"evaluate": evaluate, "sweep": {"agent.kind": ["q_learning", "pid"]}}).id
-        list(client.watch(experiment))
-        for run in client.experiment(experiment).runs:
-            for lap in run.laps:
-                (fast,) = client.evaluate(run.id, LapRequest(track=lap.track))
-                yield _lap_row(f"Gazebo in the stack: {run.spec['agent']['kind']} on {lap.track}", lap, fast)
-        table = f"{experiment}-0"
-        (lit,) = client.evaluate(table, LapRequest(track="simple", simulator="gazebo", look="lit"))
-        yield _lap_row(
-            "Lit look: q_learning on simple", lit, *client.evaluate(table, LapRequest(track="simple"))
-        )
-        for service in ("gazebo", "ros-master", "perception"):
-            yield (
-                f"Noticing a killed {service}",
-                _noticed(client, Stack(compose.project).containers(service)[0]),
-            )
+OTHER_DRIVERS = {
+    "Racer": {"car": "racer", "track": "nurburgring"},
+    "Laser car": {"perception": {"kind": "laser"}, "evaluate": {"tracks": ["simple"]}},
+    "TurtleBot": {"car": "turtlebot"},
+}
 
 
 def _train(redline, nodes):
@@ -93,8 +56,18 @@ def measure():
             )
             yield "Its lap of simple after 50,000 steps from nothing", f"{run.laps[0].seconds} s"
             yield "All its processes at 5,000 and 49,000 steps", f"{memory[0]:.0f} MB, {memory[1]:.0f} MB"
+            for name, body in OTHER_DRIVERS.items():
+                run = redline.json("run", redline.file(body))["runs"][0]
+                for fast in run["laps"]:
+                    lap = redline.json(
+                        "evaluate", run["id"], "--track", fast["track"], "--simulator", "gazebo"
+                    )
+                    yield (
+                        f"{name} in Gazebo on {fast['track']}",
+                        f"{lap['seconds']} s",
+                        f"{fast['seconds']} s fast",
+                    )
             with GazeboLease() as lease:
                 for name in CIRCUITS:
                     rows, beams = agreement(lease, builtin_track(name), 1000)
                     yield f"Agreement over 1,000 poses on {name}", f"{rows:.2%} of rows, {beams:.2%} of beams"
-    yield from _in_containers()

@@ -1,7 +1,7 @@
 """Steps a second on one core, beside the same learner reading rendered frames through OpenCV."""
 
 from benchmarks.timing import median_seconds
-from redline.sim.loop import FastSimulator, advance
+from redline.sim.loop import FastSimulator, Simulator, advance
 from redline.sim.render import render
 from redline.spec.experiment import parse_run
 from redline.tracks.builtin import builtin_track
@@ -9,15 +9,14 @@ from redline.vision import line_points
 from redline_trainer.agents.load import new_trainer
 
 
-class FramesSimulator:
+class FramesSimulator(Simulator):
     def __init__(self, rows):
         self.rows = rows
 
-    def run(self, sim, actor, until):
-        while advance(sim, until):
-            sim.readings[:] = line_points(render(sim.world.cells, sim.drive), self.rows)
-            if not actor.respond(sim, actor.memory):
-                return
+    def advance(self, sim, until):
+        moved = advance(sim, until)
+        sim.readings[:] = line_points(render(sim.world.cells, sim.drive), self.rows)
+        return moved
 
 
 def rate(spec, simulator, steps):

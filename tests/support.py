@@ -80,7 +80,7 @@ def finish(lab, body, jobs=2):
 
 def trainer_for(**given):
     spec = parse_run(given)
-    return spec, new_trainer(spec, [builtin_track(spec.track)], FastSimulator())
+    return spec, new_trainer(spec, [builtin_track(name) for name in spec.training_tracks], FastSimulator())
 
 
 def trained(**given):

@@ -1,6 +1,7 @@
 """What the commands share: their usual arguments, and the way to the lab."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from redline.client import Client
+    from redline.tracks.track import Track
     from redline_db.database import Database
     from redline_db.lab import StoreLab
 
@@ -59,3 +61,22 @@ def print_json(value: "BaseModel | Sequence[BaseModel]") -> None:
     from pydantic_core import to_json
 
     typer.echo(to_json(value, indent=2))
+
+
+def read_upload(file: Path) -> bytes:
+    from redline.files import read_limited
+    from redline.limits import MAX_TRACK_BYTES
+
+    return read_limited(file, MAX_TRACK_BYTES)
+
+
+def find_track(name: str) -> "Track":
+    from redline.tracks import is_built_in
+    from redline.tracks.builtin import builtin_track
+    from redline.tracks.table_file import read_table
+    from redline.tracks.track import Track
+
+    if is_built_in(name):
+        return builtin_track(name)
+    lab = open_lab()
+    return Track(read_table(lab.track_csv(name).encode()).points, lab.track(name).stripe_m)

@@ -1,5 +1,6 @@
 """Commands on whole experiments."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -19,11 +20,14 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run an experiment to its end."""
-    from redline.spec.experiment import read_experiment
+    from redline.client import Client
+    from redline.spec.experiment import needs_jax, read_experiment
     from redline_cli.watching import see_through
 
     body = read_experiment(file)
     lab = open_lab()
+    if not isinstance(lab, Client) and not find_spec("jax") and needs_jax(body, lab.run):
+        raise ModuleNotFoundError(name="jax")
     experiment = lab.submit(body)
     if not detach:
         see_through(lab, experiment, jobs, as_json=as_json)

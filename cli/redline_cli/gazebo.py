@@ -5,9 +5,7 @@ from typing import Annotated
 
 import typer
 
-from redline.files import read_limited
-from redline.limits import MAX_TRACK_BYTES
-from redline_cli.common import AsJson, RunId, open_lab, print_json
+from redline_cli.common import AsJson, RunId, find_track, open_lab, print_json, read_upload
 
 app = typer.Typer(help="Run Gazebo and ROS nodes on this machine.", no_args_is_help=True)
 frames = typer.Typer()
@@ -29,15 +27,10 @@ def free(track: str = "simple", car: str = "planar", look: str = "flat") -> None
     """Run a car in real time under /F1ROS, for your own node to drive."""
     from redline import camera
     from redline.scene import Scene
-    from redline.spec.options import FreeRun, ImportOptions
-    from redline.tracks.importing import import_track
+    from redline.spec.options import FreeRun
     from redline_cli.supervisor import supervise_ros
 
-    options, lab = FreeRun.checked(track=track, car=car, look=look), open_lab()
-    stripe = lab.track(options.track).stripe_m
-    circuit, _ = import_track(
-        lab.track_csv(options.track).encode(), ImportOptions(name=options.track, stripe_m=stripe)
-    )
+    circuit = find_track(FreeRun.checked(track=track, car=car, look=look).track)
     with supervise_ros():
         from redline_ros.simulator_node import serve
 
@@ -73,7 +66,7 @@ def perceive(
     from redline_cli.tables import print_table
 
     options = FrameOptions.checked(rows=row) if row else FrameOptions()
-    found = open_lab().perceive(read_limited(file, MAX_TRACK_BYTES), options)
+    found = open_lab().perceive(read_upload(file), options)
     if overlay:
         overlay.write_bytes(b64decode(found.overlay_png))
     if as_json:

@@ -4,10 +4,9 @@ import sys
 
 import typer
 
-from redline.errors import UnavailableError, UserError
 from redline_cli import experiments, gazebo, runs, server, stack, tokens, tracks
 
-_EXTRAS: dict[str | None, str] = dict.fromkeys(("docker", "fastapi", "psycopg", "uvicorn"), "server")
+_EXTRAS = {"docker": "server", "fastapi": "server", "psycopg": "server", "uvicorn": "server", "jax": "deep"}
 
 app = typer.Typer(
     help="Reinforcement learning on camera-driven race cars.",
@@ -26,21 +25,24 @@ app.add_typer(tokens.app, name="token")
 app.add_typer(stack.app, name="stack")
 
 
-def _exit(message: object, status: int) -> None:
-    print(f"redline: {message}", file=sys.stderr)
-    sys.exit(status)
+def _explain(error: Exception) -> tuple[object, int] | None:
+    """The message and exit status of an error that is not a fault in Redline."""
+    from redline.errors import UnavailableError, UserError
+
+    if isinstance(error, UserError | UnavailableError):
+        return error, 2 if isinstance(error, UserError) else 1
+    if isinstance(error, ModuleNotFoundError) and error.name in _EXTRAS:
+        return f"this needs the '{_EXTRAS[error.name]}' extra: pip install '.[{_EXTRAS[error.name]}]'", 2
+    if isinstance(error, OSError):
+        return (f"{error.filename}: {error.strerror}", 2) if error.filename else (error, 1)
+    return None
 
 
 def main() -> None:
     try:
         app()
-    except UserError as error:
-        _exit(error, 2)
-    except UnavailableError as error:
-        _exit(error, 1)
-    except ModuleNotFoundError as error:
-        if error.name not in _EXTRAS:
+    except Exception as error:
+        if not (explained := _explain(error)):
             raise
-        _exit(f"this needs the '{_EXTRAS[error.name]}' extra: pip install '.[{_EXTRAS[error.name]}]'", 2)
-    except OSError as error:
-        _exit(f"{error.filename}: {error.strerror}" if error.filename else error, 2 if error.filename else 1)
+        print(f"redline: {explained[0]}", file=sys.stderr)
+        sys.exit(explained[1])

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from redline.errors import UserError
 from redline_cli.common import AsJson, RunId, open_lab, print_json
 
 if TYPE_CHECKING:
@@ -92,6 +91,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a run's policy to a file, and print the file's name."""
+    from redline.errors import UserError
     from redline.table_export import q_table_csv
 
     lab = open_lab()

@@ -22,7 +22,8 @@ def serve(
     """Run the API and workers on the embedded store, with no Docker."""
     from redline_api.app import create_app, serve
     from redline_db.settings import ServerSettings
-    from redline_trainer.embedded import cores, standing_workers
+    from redline_trainer.cores import cores
+    from redline_trainer.embedded import standing_workers
 
     database = open_database()
     # uvicorn sends itself the signal again once it has stopped, and runs must checkpoint before we go.

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from redline.errors import UserError
 from redline_cli.common import AsJson, print_json
 
 if TYPE_CHECKING:
@@ -38,6 +37,8 @@ def scale(
     project: Project = _PROJECT,
 ) -> None:
     """Change the number of workers or of Gazebo simulators."""
+    from redline.errors import UserError
+
     for wish in counts:
         service, _, count = wish.rpartition("=")
         if not count.isdecimal():

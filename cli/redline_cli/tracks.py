@@ -5,11 +5,7 @@ from typing import Annotated
 
 import typer
 
-from redline.files import read_limited
-from redline.limits import MAX_TRACK_BYTES
-from redline.names import fold_name
-from redline.tracks import DEFAULT_STRIPE_M
-from redline_cli.common import AsJson, open_lab, print_json
+from redline_cli.common import AsJson, open_lab, print_json, read_upload
 
 app = typer.Typer(help="Import circuits, look at them, and rank laps on them.", no_args_is_help=True)
 
@@ -19,7 +15,7 @@ def import_track(
     file: Annotated[Path, typer.Argument(help="A table of x, y, right width and left width, in metres.")],
     name: Annotated[str, typer.Option(help="What experiments will call it.")],
     scale: Annotated[float, typer.Option(help="Multiplies every length in the file.")] = 1.0,
-    stripe: Annotated[float, typer.Option(help="The red line's width in metres.")] = DEFAULT_STRIPE_M,
+    stripe: Annotated[float, typer.Option(help="The red line's width in metres.")] = 0.11,
     replace: Annotated[
         bool, typer.Option("--replace", help="Take the name over from another track.")
     ] = False,
@@ -30,7 +26,7 @@ def import_track(
     from redline_cli.tables import print_track
 
     options = ImportOptions.checked(name=name, scale=scale, stripe_m=stripe, replace=replace)
-    data = read_limited(file, MAX_TRACK_BYTES)
+    data = read_upload(file)
     (print_json if as_json else print_track)(open_lab().import_track(data, options))
 
 
@@ -47,19 +43,19 @@ def show(name: str, as_json: AsJson = False) -> None:
     """Describe one circuit."""
     from redline_cli.tables import print_track
 
-    (print_json if as_json else print_track)(open_lab().track(fold_name(name)))
+    (print_json if as_json else print_track)(open_lab().track(name))
 
 
 @app.command()
 def export(name: str) -> None:
     """Print a circuit as CSV, in the form that `import` reads."""
-    typer.echo(open_lab().track_csv(fold_name(name)), nl=False)
+    typer.echo(open_lab().track_csv(name), nl=False)
 
 
 @app.command()
 def delete(name: str) -> None:
     """Remove an imported circuit. Runs on it keep their copy."""
-    open_lab().delete_track(fold_name(name))
+    open_lab().delete_track(name)
 
 
 @app.command()
@@ -71,4 +67,4 @@ def leaderboard(
     from redline_cli.tables import print_records
 
     ranking = Ranking.checked(car=car, simulator=simulator, limit=limit)
-    (print_json if as_json else print_records)(open_lab().leaderboard(fold_name(name), ranking))
+    (print_json if as_json else print_records)(open_lab().leaderboard(name, ranking))

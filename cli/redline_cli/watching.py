@@ -24,7 +24,8 @@ def _updates(
 ) -> Generator[results.Progress, None, None]:
     if isinstance(lab, Client):
         return lab.watch(experiment_id)
-    from redline_trainer.embedded import cores, work_through
+    from redline_trainer.cores import cores
+    from redline_trainer.embedded import work_through
 
     return work_through(lab.database, experiment_id, jobs or cores())
 

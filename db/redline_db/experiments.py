@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, sel
 from sqlalchemy.orm import aliased
 
 from redline.errors import ConflictError, FieldError, NotFoundError
+from redline.limits import MAX_TRACKS_PER_EXPERIMENT
 from redline.results import UNFINISHED, Experiment, ExperimentSummary, Progress, State, User, overall_state
 from redline.spec.experiment import Plan
 from redline.spec.options import Listing
@@ -22,12 +23,16 @@ from redline_db.models import ExperimentRow, RunRow
 
 def pin_tracks(connection: Connection, plan: Plan) -> dict[str, str]:
     hashes: dict[str, str] = {}
+    if len({name for spec in plan.runs for name in spec.track_names}) > MAX_TRACKS_PER_EXPERIMENT:
+        raise FieldError("sweep", f"names more than {MAX_TRACKS_PER_EXPERIMENT} tracks")
     for spec in plan.runs:
         for name in spec.track_names - hashes.keys():
             try:
                 hashes[name] = tracks.pin(connection, name)
             except NotFoundError as error:
-                raise FieldError("track" if name == spec.track else "evaluate.tracks", str(error)) from None
+                raise FieldError(
+                    "track" if name in spec.training_tracks else "evaluate.tracks", str(error)
+                ) from None
     return hashes
 
 

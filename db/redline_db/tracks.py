@@ -6,9 +6,10 @@ from sqlalchemy import Connection, delete, func, select
 
 from redline.errors import ConflictError, NotFoundError, QuotaError
 from redline.limits import MAX_TRACKS_PER_USER
+from redline.names import fold_name
 from redline.results import TrackInfo, User
 from redline.spec.base import suggestion
-from redline.tracks import CIRCUITS
+from redline.tracks import CIRCUITS, MAZE, is_built_in
 from redline.tracks.builtin import builtin_track
 from redline.tracks.track import Track
 from redline_db import users
@@ -27,7 +28,7 @@ def describe(name: str, track: Track, repairs: Iterable[str] = ()) -> TrackInfo:
         narrowest_m=round((track.left_m + track.right_m).min(), 2),
         tightest_radius_m=round(track.tightest_radius_m, 2),
         stripe_m=track.stripe_m,
-        built_in=name in CIRCUITS,
+        built_in=is_built_in(name),
         repairs=list(repairs),
     )
 
@@ -62,22 +63,23 @@ def remove(connection: Connection, name: str, user: User) -> None:
     if owner is None:
         raise ConflictError(f"'{name}' is a built-in track")
     users.require_owner(user, owner, f"track '{name}'")
-    connection.execute(delete(TrackNameRow).filter_by(name=name))
+    connection.execute(delete(TrackNameRow).filter_by(name=fold_name(name)))
 
 
 def listing(connection: Connection) -> list[TrackInfo]:
     imported = connection.scalars(select(TrackNameRow.info).order_by(TrackNameRow.name))
-    return [describe(name, builtin_track(name)) for name in CIRCUITS] + [
+    return [describe(name, builtin_track(name)) for name in (*CIRCUITS, MAZE)] + [
         TrackInfo(**info) for info in imported
     ]
 
 
 def info(connection: Connection, name: str) -> TrackInfo:
-    if name in CIRCUITS:
+    name = fold_name(name)
+    if is_built_in(name):
         return describe(name, builtin_track(name))
     stored = connection.scalar(select(TrackNameRow.info).where(TrackNameRow.name == name))
     if stored is None:
-        names = [*CIRCUITS, *connection.scalars(select(TrackNameRow.name))]
+        names = [*CIRCUITS, MAZE, "generated-1", *connection.scalars(select(TrackNameRow.name))]
         raise NotFoundError(f"unknown track '{name}'; {suggestion(name, names)}")
     return TrackInfo(**stored)
 
@@ -95,11 +97,12 @@ def by_hash(connection: Connection, sha256: str) -> Track:
 
 
 def by_name(connection: Connection, name: str) -> Track:
-    return builtin_track(name) if name in CIRCUITS else by_hash(connection, info(connection, name).sha256)
+    name = fold_name(name)
+    return builtin_track(name) if is_built_in(name) else by_hash(connection, info(connection, name).sha256)
 
 
 def pin(connection: Connection, name: str) -> str:
     """The hash of the track that a name means now, with its geometry stored for good."""
-    if name in CIRCUITS:
+    if is_built_in(name):
         _keep_geometry(connection, builtin_track(name))
     return info(connection, name).sha256

@@ -1,3 +1,4 @@
+import gymnasium
 import numpy as np
 import psutil
 import pytest
@@ -100,3 +101,25 @@ def _words(process):
         return process.cmdline()
     except psutil.NoSuchProcess:
         return []
+
+
+@pytest.mark.parametrize(
+    "keys", [{"car": "racer"}, {"car": "turtlebot"}, {"perception": {"kind": "pixels"}}], ids=str
+)
+def test_the_environment_behaves_as_the_fast_one(keys):
+    def episode(simulator):
+        with gymnasium.make("redline/LineFollow-v0", simulator=simulator, **keys) as env:
+            env.action_space.seed(0)
+            seen = [env.reset(seed=3)[0], *(env.step(env.action_space.sample())[0] for _ in range(5))]
+            return np.array(seen) / env.observation_space.high
+
+    wait_for(gazebo_is_up)
+    assert np.abs(episode("gazebo") - episode("fast")).mean() < 0.01
+
+
+@pytest.mark.parametrize(
+    "agent", [{"kind": "dqn"}, {"kind": "ppo", "rollout": 64}, {"kind": "es", "population": 4}], ids=str
+)
+def test_networks_train_there(lab, agent):
+    (run,) = finish(lab, TRAINING | {"agent": agent, "steps": 64, "episode": {"max_steps": 20}}).runs
+    assert (run.state, run.steps >= 64, bool(run.training.renderer)) == ("succeeded", True, True)

@@ -5,7 +5,6 @@ and cannot outlive a killed command.
 """
 
 import logging
-import os
 import threading
 from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
@@ -21,10 +20,6 @@ from redline_trainer.execution import take_runs
 
 _POLL_SECONDS = 0.2
 log = logging.getLogger(__name__)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def work_through(database: Database, experiment_id: str, jobs: int) -> Generator[Progress, None, None]:

@@ -61,9 +61,9 @@ class _Execution:
         spec = self._spec
         if not learns(spec):
             return self._untested(self._inherited, Training(), new_records(EPISODES, 0))
-        track = self._tracks[spec.track]
-        simulator = self._simulators.open(spec.simulator, spec, track, spec.look)
-        trainer = new_trainer(spec, [track], simulator)
+        circuits = [self._tracks[name] for name in spec.training_tracks]
+        simulator = self._simulators.open(spec.simulator, spec, circuits[0], spec.look, self._tenure.check)
+        trainer = new_trainer(spec, circuits, simulator)
         if self._checkpoint:
             trainer.restore(self._checkpoint)
         elif self._inherited:

@@ -22,7 +22,7 @@ class Simulators:
             self.close()
             return FastSimulator()
         self._lease = self._lease or GazeboLease()
-        return GazeboSimulator(self._lease, Scene(track, spec.car, look, rows=spec.perception.rows), check)
+        return GazeboSimulator(self._lease, Scene.for_run(spec, track, look), check)
 
     def close(self) -> None:
         lease, self._lease = self._lease, None

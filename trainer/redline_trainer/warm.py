@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from redline.fleet import Fleet
 from redline.laps import Outing
 from redline.policy import Policy
 from redline.sim.loop import FastSimulator
@@ -11,11 +12,13 @@ from redline.tracks import CIRCUITS
 from redline.tracks.builtin import builtin_track
 from redline_trainer.agents.load import learns, new_trainer
 
-_SPECS: tuple[dict[str, Any], ...] = ({"steps": 1}, {"agent": {"kind": "pid"}})
+_SPECS: tuple[dict[str, Any], ...] = ({"steps": 1}, {"agent": {"kind": "pid"}}, {"car": "racer", "steps": 1})
 
 
 def warm_up() -> None:
     track = builtin_track(CIRCUITS[0])
+    for kind in ("line", "pixels"):
+        Fleet(parse_run({"perception": {"kind": kind}}), [track], 1).reset()
     for spec in map(parse_run, _SPECS):
         policy = Policy(spec, {})
         if learns(spec):

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from redline.names import fold_name
 from redline.results import Placing, TrackInfo
 from redline.spec.options import ImportOptions, Ranking
 from redline_api.rest.common import FILE_BODY, CsvResponse, Lab, Upload
@@ -25,19 +24,19 @@ def import_track(lab: Lab, data: Upload, options: Annotated[ImportOptions, Query
 
 @router.get("/{name}")
 def show_track(lab: Lab, name: str) -> TrackInfo:
-    return lab.track(fold_name(name))
+    return lab.track(name)
 
 
 @router.delete("/{name}", status_code=204)
 def delete_track(lab: Lab, name: str) -> None:
-    lab.delete_track(fold_name(name))
+    lab.delete_track(name)
 
 
 @router.get("/{name}/csv", response_class=CsvResponse)
 def track_csv(lab: Lab, name: str) -> str:
-    return lab.track_csv(fold_name(name))
+    return lab.track_csv(name)
 
 
 @router.get("/{name}/leaderboard")
 def leaderboard(lab: Lab, name: str, ranking: Annotated[Ranking, Query()]) -> list[Placing]:
-    return lab.leaderboard(fold_name(name), ranking)
+    return lab.leaderboard(name, ranking)

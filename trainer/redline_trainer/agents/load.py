@@ -1,11 +1,15 @@
-"""Choosing the trainer for a spec."""
+"""Choosing the trainer for a spec. JAX is imported only for the agents that need it."""
 
 from collections.abc import Sequence
 
+from redline.arena import Arena
+from redline.fleet import Fleet
 from redline.sim.loop import Simulator
-from redline.spec.agents import PidAgent
+from redline.spec.agents import DqnAgent, EvolutionAgent, PidAgent, PpoAgent, TableAgent
+from redline.spec.driving import DrivingSpec
 from redline.spec.experiment import RunSpec
 from redline.tracks.track import Track
+from redline_trainer.agents.evolution import EvolutionTrainer
 from redline_trainer.agents.table_trainer import TableTrainer
 from redline_trainer.agents.trainer import Trainer
 
@@ -14,5 +18,18 @@ def learns(spec: RunSpec) -> bool:
     return spec.steps > 0 and not isinstance(spec.agent, PidAgent)
 
 
-def new_trainer(spec: RunSpec, tracks: Sequence[Track], simulator: Simulator) -> Trainer:
-    return TableTrainer(spec, tracks, simulator)
+def deep_trainer(agent: DqnAgent | PpoAgent, arena: Arena, seed: int) -> Trainer:
+    from redline_trainer.agents.dqn import DqnTrainer
+    from redline_trainer.agents.ppo import PpoTrainer
+
+    return DqnTrainer(agent, arena, seed) if isinstance(agent, DqnAgent) else PpoTrainer(agent, arena, seed)
+
+
+def new_trainer(spec: DrivingSpec, tracks: Sequence[Track], simulator: Simulator) -> Trainer:
+    agent = spec.agent
+    if isinstance(agent, TableAgent):
+        return TableTrainer(spec, tracks, simulator)
+    if isinstance(agent, EvolutionAgent):
+        return EvolutionTrainer(spec, tracks, simulator)
+    assert not isinstance(agent, PidAgent)
+    return deep_trainer(agent, Fleet(spec, tracks, agent.envs, simulator), spec.seed)

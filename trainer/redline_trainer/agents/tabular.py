@@ -4,10 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from redline.camera import state_code
 from redline.chance import pick, spread, uniform
 from redline.compiled import Array, Record, inlined, kernel, record_type
-from redline.pilots.table import EMPTY, Table, acting_slot, advice_slot, best_action, find_slot, issue
+from redline.pilots.table import (
+    EMPTY,
+    Table,
+    acting_slot,
+    advice_slot,
+    best_action,
+    find_slot,
+    issue,
+    state_of,
+)
 from redline.sim.loop import advance
 from redline.sim.referee import failed
 from redline.sim.state import Ending, Simulation
@@ -89,7 +97,7 @@ def _learn(learner: Learner, drive: Record, next_value: float, next_advice: floa
 def respond(sim: Simulation, learner: Learner) -> bool:
     """Learn from the step just driven and choose the next. Pauses when the table needs more room."""
     drive, table, mind, settings = sim.drive, learner.table, learner.mind, learner.settings
-    code = state_code(sim.readings)
+    code = state_of(sim)
     slot = find_slot(table.codes, code)
     adviser = advice_slot(table, sim.readings)
     values, advice = (

@@ -1,0 +1,83 @@
+"""What DQN and PPO share: whole iterations, seeded one by one, and checkpoints of their JAX state."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+
+from redline.arena import Arena
+from redline.arrays import Array, Arrays
+from redline.compiled import cache_root
+from redline.results import Training
+from redline.spec.agents import DeepAgent
+
+jax.config.update("jax_compilation_cache_dir", str(Path(cache_root(), "jax")))
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+
+Params = dict[str, Any]
+ADAM = optax.scale_by_adam(eps=1e-5)
+
+
+def descend(params: Params, moments: Any, gradients: Params, rate: Any, longest: float) -> tuple[Params, Any]:
+    gradients, _ = optax.clip_by_global_norm(longest).update(gradients, optax.EmptyState())
+    direction, moments = ADAM.update(gradients, moments)
+    return jax.tree.map(lambda value, change: value - rate * change, params, direction), moments
+
+
+class DeepTrainer(ABC):
+    # The network first, and then whatever else an update changes.
+    _learned: tuple[Any, ...]
+
+    def __init__(self, agent: DeepAgent, arena: Arena, seed: int) -> None:
+        self._settings, self._arena, self._seed = agent, arena, seed
+        self._iteration = np.zeros((), np.int64)
+        arena.reset()
+
+    @abstractmethod
+    def _iterate(self, rng: np.random.Generator) -> None:
+        """Take `rollout` steps in each episode, and learn."""
+
+    @abstractmethod
+    def adopt(self, policy: Arrays) -> None: ...
+
+    @property
+    def steps(self) -> int:
+        return int(self._iteration) * self._settings.envs * self._settings.rollout
+
+    @property
+    def _rate(self) -> np.float32:
+        return np.float32(self._settings.learning_rate * self._settings.decay(self.steps))
+
+    def train(self, until: int) -> None:
+        while self.steps < until:
+            self._iterate(np.random.default_rng([self._seed, 1, int(self._iteration)]))
+            self._iteration += 1
+
+    def policy(self) -> Arrays:
+        policy = {name: np.asarray(value) for name, value in self._learned[0].items()}
+        if not all(np.isfinite(value).all() for value in policy.values()):
+            raise FloatingPointError("the network diverged; lower agent.learning_rate or agent.reward_scale")
+        return policy
+
+    def _live_arrays(self) -> Arrays:
+        return self._arena.state() | {"iteration": self._iteration}
+
+    def checkpoint(self) -> Arrays:
+        leaves = {f"learned.{index}": leaf for index, leaf in enumerate(jax.tree.leaves(self._learned))}
+        return {name: np.array(value) for name, value in (self._live_arrays() | leaves).items()}
+
+    def restore(self, checkpoint: Arrays) -> None:
+        for name, part in self._live_arrays().items():
+            part[...] = checkpoint[name]
+        shape: Any = jax.tree.structure(self._learned)
+        leaves = [jax.numpy.asarray(checkpoint[f"learned.{index}"]) for index in range(shape.num_leaves)]
+        self._learned = jax.tree.unflatten(shape, leaves)
+
+    def summary(self) -> Training:
+        return self._arena.summary()
+
+    def history(self) -> Array:
+        return self._arena.history()
