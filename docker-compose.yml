@@ -8,9 +8,11 @@ x-service: &service
   security_opt: ["no-new-privileges:true"]
   logging: {driver: json-file, options: {max-size: 10m, max-file: "3"}}
 
+# `passwords` builds the image that all the Python services run.
+x-image: &image {image: redline-lab, pull_policy: never}
+
 x-build: &build
   context: .
-  target: lab
   network: ${REDLINE_BUILD_NETWORK:-default}
   args:
     DEBIAN_IMAGE: ${REDLINE_DEBIAN_IMAGE:-debian:bookworm-slim}
@@ -19,8 +21,7 @@ x-build: &build
 x-often: &often {interval: 5s, timeout: 5s, retries: 3, start_period: 120s}
 
 x-lab: &lab
-  <<: *service
-  build: *build
+  <<: [*service, *image]
   networks: [backend, ros]
   volumes: ["secrets:/secrets:ro"]
   environment:
@@ -36,8 +37,7 @@ x-lab: &lab
     test: find /tmp/redline-alive -newermt '-30 seconds' | grep -q .
 
 x-ros: &ros
-  <<: *service
-  build: *build
+  <<: [*service, *image]
   networks: [ros]
   environment: {ROS_MASTER_URI: *master}
   healthcheck: *alive
@@ -45,7 +45,8 @@ x-ros: &ros
 services:
   # Makes random passwords on the first start, and exits.
   passwords:
-    build: *build
+    <<: *image
+    build: {<<: *build, target: lab}
     command: python -m redline_services.passwords /secrets
     network_mode: none
     volumes: ["secrets:/secrets"]
@@ -123,6 +124,7 @@ services:
 
   gazebo:
     <<: *ros
+    image: redline-gazebo
     build: {<<: *build, target: gazebo}
     command: python -m redline_ros.simulator_node
     depends_on: [ros-master]
