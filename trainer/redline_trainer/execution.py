@@ -12,20 +12,26 @@ from sqlalchemy import ColumnElement
 import redline
 import redline_trainer
 from redline.arrays import Arrays, fingerprint, pack, unpack
+from redline.cards.matches import play_matches
+from redline.cards.players import cast
 from redline.compiled import new_records
 from redline.errors import SimulatorBusyError, SimulatorLostError, UnavailableError
 from redline.laps import Outing
 from redline.policy import Policy
 from redline.results import Training
-from redline.sim.loop import Simulator
+from redline.sim.loop import FastSimulator, Simulator
 from redline.sim.state import EPISODES
+from redline.spec.cards import CardsSpec
 from redline.spec.experiment import parse_run
 from redline.spec.options import lap_requests
 from redline.version import code_version
-from redline_db import leases, runs, tracks
+from redline_db import leases, tracks
 from redline_db.database import Database
+from redline_db.lab import StoreLab
 from redline_db.leases import ANY_RUN, Lease, LeaseLostError, Outcome
+from redline_trainer.agents.card_trainer import CardTrainer
 from redline_trainer.agents.load import learns, new_trainer
+from redline_trainer.agents.trainer import Trainer
 from redline_trainer.simulators import Simulators
 from redline_trainer.tenure import StoppedError, Tenure
 from redline_trainer.training import effort_of, train
@@ -44,9 +50,8 @@ class _Execution:
         with database.reading() as connection:
             self._tracks = {name: tracks.by_hash(connection, sha256) for name, sha256 in lease.tracks.items()}
             steps, seconds, data = leases.load_checkpoint(connection, lease) or (0, 0.0, None)
-            self._inherited = (
-                runs.policy(connection, runs.read(connection, spec.parent)) if spec.parent else {}
-            )
+        self._find_policy = StoreLab(database).policy
+        self._inherited = self._find_policy(spec.parent).arrays if spec.parent else {}
         self._checkpoint = unpack(data) if data else {}
         tenure.effort = effort_of(spec, steps, seconds)
 
@@ -54,16 +59,30 @@ class _Execution:
         # Once training is over, the checkpoint is the outcome so far.
         saved = self._checkpoint.get("outcome")
         outcome = self._learn() if saved is None else Outcome.model_validate_json(saved.tobytes())
-        self._time_laps(outcome, is_saved=saved is not None)
+        policy = Policy(self._spec, unpack(outcome.policy))
+        if isinstance(policy.spec, CardsSpec):
+            players = cast(policy, self._find_policy)
+            outcome.matches = [
+                play_matches(policy.spec, players, table) for table in policy.spec.evaluate.opponents
+            ]
+        else:
+            self._time_laps(policy, outcome, is_saved=saved is not None)
         return outcome
 
     def _learn(self) -> Outcome:
         spec = self._spec
         if not learns(spec):
             return self._untested(self._inherited, Training(), new_records(EPISODES, 0))
-        circuits = [self._tracks[name] for name in spec.training_tracks]
-        simulator = self._simulators.open(spec.simulator, spec, circuits[0], spec.look, self._tenure.check)
-        trainer = new_trainer(spec, circuits, simulator)
+        simulator: Simulator = FastSimulator()
+        trainer: Trainer
+        if isinstance(spec, CardsSpec):
+            trainer = CardTrainer(spec, self._find_policy)
+        else:
+            circuits = [self._tracks[name] for name in spec.training_tracks]
+            simulator = self._simulators.open(
+                spec.simulator, spec, circuits[0], spec.look, self._tenure.check
+            )
+            trainer = new_trainer(spec, circuits, simulator)
         if self._checkpoint:
             trainer.restore(self._checkpoint)
         elif self._inherited:
@@ -85,16 +104,15 @@ class _Execution:
     def _save(self, outcome: Outcome) -> None:
         self._tenure.save({"outcome": np.frombuffer(outcome.model_dump_json().encode(), np.uint8)})
 
-    def _time_laps(self, outcome: Outcome, *, is_saved: bool) -> None:
-        policy = Policy(self._spec, unpack(outcome.policy))
-        for request in lap_requests(self._spec.evaluate)[sum(lap.lap == 1 for lap in outcome.laps) :]:
+    def _time_laps(self, policy: Policy, outcome: Outcome, *, is_saved: bool) -> None:
+        for request in lap_requests(policy.driving.evaluate)[sum(lap.lap == 1 for lap in outcome.laps) :]:
             slow = request.simulator != "fast"
             if not is_saved and (slow or self._tenure.stopping):
                 self._save(outcome)
             self._tenure.check()
             track = self._tracks[request.track]
             simulator = self._simulators.open(
-                request.simulator, self._spec, track, request.look, self._tenure.check
+                request.simulator, policy.driving, track, request.look, self._tenure.check
             )
             outing = Outing(policy, track, request)
             attempt = outing.best_attempt(simulator)

@@ -14,8 +14,8 @@ _CHECKPOINT_SECONDS = 2.0
 _CHECKPOINT_SHARE = 0.02
 
 
-def effort_of(spec: RunSpec, steps: int, seconds: float) -> Effort:
-    progress = max(steps / spec.steps if spec.steps else 1.0, seconds / (spec.seconds or math.inf))
+def effort_of(spec: RunSpec, steps: int, seconds: float, spent: float = 0.0) -> Effort:
+    progress = max(spent, steps / spec.steps if spec.steps else 1.0, seconds / (spec.seconds or math.inf))
     return Effort(steps, round(seconds, 4), min(progress, 1.0))
 
 
@@ -35,7 +35,7 @@ def train(spec: RunSpec, trainer: Trainer, tenure: Tenure) -> None:
         trainer.train(min(before + slice_steps, spec.steps))
         now = time.monotonic()
         seconds += now - began
-        tenure.effort = effort_of(spec, trainer.steps, seconds)
+        tenure.effort = effort_of(spec, trainer.steps, seconds, trainer.spent)
         next_slice = min(_SLICE_SECONDS, (spec.seconds or math.inf) - seconds)
         slice_steps = max(1, int((trainer.steps - before) * min(next_slice / max(now - began, 1e-6), 16)))
         if now >= checkpoint_due:

@@ -6,7 +6,7 @@ from redline.fleet import Fleet
 from redline.laps import Outing
 from redline.policy import Policy
 from redline.sim.loop import FastSimulator
-from redline.spec.experiment import parse_run
+from redline.spec.driving import DrivingSpec
 from redline.spec.options import LapRequest
 from redline.tracks import CIRCUITS
 from redline.tracks.builtin import builtin_track
@@ -18,8 +18,8 @@ _SPECS: tuple[dict[str, Any], ...] = ({"steps": 1}, {"agent": {"kind": "pid"}}, 
 def warm_up() -> None:
     track = builtin_track(CIRCUITS[0])
     for kind in ("line", "pixels"):
-        Fleet(parse_run({"perception": {"kind": kind}}), [track], 1).reset()
-    for spec in map(parse_run, _SPECS):
+        Fleet(DrivingSpec.checked(perception={"kind": kind}), [track], 1).reset()
+    for spec in (DrivingSpec.checked(**keys) for keys in _SPECS):
         policy = Policy(spec, {})
         if learns(spec):
             trainer = new_trainer(spec, [track], FastSimulator())

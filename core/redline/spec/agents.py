@@ -104,6 +104,8 @@ class DqnAgent(DeepAgent):
     """Double DQN with replay."""
 
     kind: Literal["dqn"] = "dqn"
+    preset: Literal["thesis"] | None = Field(default=None, description="For Chef's Hat: the 2021 experiment.")
+    output: Literal["linear", "softmax"] = "linear"
     updates: Count = Field(default=8, ge=1, le=256, description="Batches learned from in each iteration.")
     replay: Count = Field(default=50_000, ge=1)
     lookahead: Count = Field(default=1, ge=1, le=16, description="Steps of real reward in each target.")

@@ -8,9 +8,10 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from redline.bodies import CARS
 from redline.limits import MAX_ACTIONS, MAX_DELAY_STEPS, MAX_STEPS
 from redline.spec.agents import Agent, DeepAgent, EvolutionAgent, NetworkAgent, PidAgent, TableAgent
-from redline.spec.base import Count, Number, RunId, Section, Share, TrackName, refuse
+from redline.spec.base import Count, Number, Section, Share, TrackName, refuse
 from redline.spec.driving_defaults import fill_defaults
 from redline.spec.perception import LinePerception, Perception, Row
+from redline.spec.run import RunKeys
 
 MAX_TURN_RATE = 10.0
 _MAX_TRIAL_STEPS = 10_000
@@ -101,7 +102,7 @@ class Evaluation(LapOptions):
     direction: Literal[Direction, "both"] = "forward"
 
 
-class DrivingSpec(Section):
+class DrivingSpec(RunKeys):
     task: Literal["line_following"] = "line_following"
     simulator: SimulatorName = "fast"
     look: Look = Field(default="flat", description="Of the world in Gazebo.")
@@ -116,13 +117,7 @@ class DrivingSpec(Section):
         default=0.0, description="A standard deviation: of half the frame, a range, or 255."
     )
     command_delay: Count = Field(default=0, ge=0, le=MAX_DELAY_STEPS, description="In steps of 50 ms.")
-    steps: Count = Field(default=2_000_000, ge=0, le=MAX_STEPS)
-    seconds: Number | None = Field(
-        default=None, gt=0, le=30 * 86_400, description="Stop training after this long."
-    )
-    seed: Count = Field(default=0, ge=0, lt=2**32)
     evaluate: Evaluation = Evaluation()
-    parent: RunId | None = Field(default=None, description="Start from this run's policy and settings.")
 
     @classmethod
     def with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -157,6 +152,8 @@ class DrivingSpec(Section):
         agent, perception = self.agent, self.perception
         if not self.commands and agent.kind not in ("ppo", "es", "pid"):
             raise refuse("actions", f"{agent.kind} chooses from a list; ppo and es take continuous actions")
+        if agent.kind == "dqn" and agent.preset:
+            raise refuse("agent.preset", "dqn has a preset for Chef's Hat alone")
         if perception.kind == "pixels" and not isinstance(agent, DeepAgent):
             raise refuse("agent.kind", "only dqn and ppo learn from pixels")
         if not isinstance(agent, NetworkAgent) and (self.sees_speeds or perception.history > 1):
@@ -214,14 +211,17 @@ class DrivingSpec(Section):
 
     @property
     def policy_form(self) -> dict[str, Any]:
-        """What gives a policy's values their meaning, by key. A run must share it with its parent."""
-        senses = {"perception": self.perception, "actions": self.commands, "car": self.car}
+        senses = {"task": self.task, "perception": self.perception, "actions": self.commands, "car": self.car}
         return {"agent.kind": type(self.agent), "agent.hidden": getattr(self.agent, "hidden", None)} | senses
 
     @property
     def needs_gazebo(self) -> bool:
         trains = self.simulator == "gazebo" and self.steps > 0
         return trains or (self.evaluate.simulator == "gazebo" and bool(self.evaluate.tracks))
+
+    @property
+    def starts_in_gazebo(self) -> bool:
+        return self.needs_gazebo and (self.simulator == "gazebo" or not self.steps)
 
     @property
     def track_names(self) -> set[str]:

@@ -18,12 +18,14 @@ from redline.limits import MAX_EXPERIMENT_BYTES, MAX_RUNS
 from redline.results import Run
 from redline.spec.agents import DeepAgent
 from redline.spec.base import RunId, Section, overlay, suggestion, validate
+from redline.spec.cards import CardsSpec
 from redline.spec.driving import DrivingSpec
 
-RunSpec = DrivingSpec
+RunSpec = DrivingSpec | CardsSpec
+_TASKS: dict[str, type[RunSpec]] = {"line_following": DrivingSpec, "chefs_hat": CardsSpec}
 FindRun = Callable[[str], Run]
 # A run that continues from a parent has its own budget and laps.
-_NOT_INHERITED = ("steps", "seconds", "evaluate", "look")
+_NOT_INHERITED = ("steps", "seconds", "games", "evaluate", "look")
 _PACE_KEYS = ("envs", "rollout", "batch", "epochs", "updates", "population", "episodes")
 
 
@@ -52,7 +54,10 @@ class Plan:
 
 
 def parse_run(given: Mapping[str, Any]) -> RunSpec:
-    return validate(DrivingSpec, given)
+    task = str(given.get("task", "line_following"))
+    if task not in _TASKS:
+        raise FieldError("task", f"unknown task {task[:60]!r}; {suggestion(task, _TASKS)}")
+    return validate(_TASKS[task], given)
 
 
 def _no_runs(run_id: str) -> Run:
@@ -75,6 +80,8 @@ def _parse_child(given: Mapping[str, Any], find_run: FindRun) -> RunSpec:
     inherited["agent"] = {key: value for key, value in inherited["agent"].items() if key not in anew}
     if parent.training.final_epsilon is not None:
         inherited = overlay(inherited, {"agent": {"epsilon": parent.training.final_epsilon}})
+    if parent.spec.get("games") and not given.get("games"):
+        inherited["games"] = None
     spec = parse_run(overlay(inherited, given) | {"parent": parent.id})
     for key, form in parse_run(parent.spec).policy_form.items():
         if spec.policy_form.get(key) != form:
@@ -95,10 +102,19 @@ def _with_key(spec: Mapping[str, Any], dotted: str, value: Any) -> dict[str, Any
 def _check_top_level(body: Any) -> None:
     if not isinstance(body, Mapping):
         raise FieldError("", "an experiment is a set of keys and values, such as `track: simple`")
-    known = {*Heading.model_fields, *DrivingSpec.model_fields}
+    known = {*Heading.model_fields, *DrivingSpec.model_fields, *CardsSpec.model_fields}
     for key in body:
         if key not in known:
             raise FieldError(str(key)[:100], f"unknown key; {suggestion(str(key), known)}")
+
+
+def _check_opponents(specs: list[RunSpec], find_run: FindRun) -> None:
+    for name in {name for spec in specs if isinstance(spec, CardsSpec) for name in spec.stored_opponents}:
+        try:
+            if find_run(name).require_success().spec["task"] != "chefs_hat":
+                raise UserError(f"run {name} does not play Chef's Hat")
+        except UserError as error:
+            raise FieldError("opponents", str(error)) from None
 
 
 def plan_experiment(body: Any, find_run: FindRun = _no_runs) -> Plan:
@@ -121,6 +137,7 @@ def plan_experiment(body: Any, find_run: FindRun = _no_runs) -> Plan:
         ):
             spec = _with_key(spec, key, value)
         runs.append(parse_run(spec) if spec.get("parent") is None else _parse_child(spec, find_run))
+    _check_opponents(runs, find_run)
     return Plan(heading.name, list(heading.sweep), runs)
 
 
@@ -133,7 +150,7 @@ def needs_jax(body: Any, find_run: FindRun) -> bool:
 def swept_value(spec: Mapping[str, Any], dotted: str) -> Any:
     value: Any = spec
     for key in dotted.split("."):
-        value = value[key]
+        value = value.get(key) if isinstance(value, Mapping) else None
     return value
 
 

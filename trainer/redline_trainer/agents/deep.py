@@ -1,6 +1,6 @@
 """What DQN and PPO share: whole iterations, seeded one by one, and checkpoints of their JAX state."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from redline.arrays import Array, Arrays
 from redline.compiled import cache_root
 from redline.results import Training
 from redline.spec.agents import DeepAgent
+from redline_trainer.agents.trainer import Trainer
 
 jax.config.update("jax_compilation_cache_dir", str(Path(cache_root(), "jax")))
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
@@ -27,21 +28,17 @@ def descend(params: Params, moments: Any, gradients: Params, rate: Any, longest:
     return jax.tree.map(lambda value, change: value - rate * change, params, direction), moments
 
 
-class DeepTrainer(ABC):
+class DeepTrainer(Trainer):
     # The network first, and then whatever else an update changes.
     _learned: tuple[Any, ...]
 
     def __init__(self, agent: DeepAgent, arena: Arena, seed: int) -> None:
         self._settings, self._arena, self._seed = agent, arena, seed
         self._iteration = np.zeros((), np.int64)
-        arena.reset()
 
     @abstractmethod
     def _iterate(self, rng: np.random.Generator) -> None:
         """Take `rollout` steps in each episode, and learn."""
-
-    @abstractmethod
-    def adopt(self, policy: Arrays) -> None: ...
 
     @property
     def steps(self) -> int:
@@ -53,6 +50,8 @@ class DeepTrainer(ABC):
 
     def train(self, until: int) -> None:
         while self.steps < until:
+            if not self._iteration:
+                self._arena.reset()
             self._iterate(np.random.default_rng([self._seed, 1, int(self._iteration)]))
             self._iteration += 1
 

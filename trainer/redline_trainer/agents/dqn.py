@@ -10,7 +10,7 @@ import optax
 
 from redline.arena import Arena
 from redline.arrays import Arrays
-from redline.networks import ACTOR, forward, new_network
+from redline.networks import ACTOR, SOFTMAX, forward, new_network
 from redline.results import Training
 from redline.spec.agents import DqnAgent
 from redline_trainer.agents.deep import ADAM, DeepTrainer, Params, descend
@@ -59,7 +59,10 @@ class DqnTrainer(DeepTrainer):
         super().__init__(agent, arena, seed)
         self._agent, self._replay = agent, Replay(arena, agent.replay)
         shape, actions = arena.observations.shape[1:], arena.masks.shape[1]
-        self.adopt(new_network(np.random.default_rng([seed, 0]), ACTOR, shape, agent.hidden, actions, 0.1))
+        network = new_network(np.random.default_rng([seed, 0]), ACTOR, shape, agent.hidden, actions, 0.1)
+        self.adopt(
+            network | ({f"{ACTOR}.{SOFTMAX}": np.zeros(0, np.float32)} if agent.output == "softmax" else {})
+        )
 
     def adopt(self, policy: Arrays) -> None:
         params = jax.device_put(policy)

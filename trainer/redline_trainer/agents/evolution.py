@@ -25,6 +25,7 @@ from redline.sim.state import EPISODES, Ending, Simulation
 from redline.spec.agents import EvolutionAgent
 from redline.spec.driving import DrivingSpec
 from redline.tracks.track import Track
+from redline_trainer.agents.trainer import Trainer
 from redline_trainer.cores import cores
 
 _MOMENTUM, _SQUARES = 0.9, 0.99
@@ -80,7 +81,7 @@ def centred_ranks(scores: Array) -> Array:
     return np.asarray(ranks / (len(scores) - 1) - 0.5)
 
 
-class EvolutionTrainer:
+class EvolutionTrainer(Trainer):
     def __init__(self, spec: DrivingSpec, tracks: Sequence[Track], simulator: Simulator) -> None:
         assert isinstance(spec.agent, EvolutionAgent)
         agent = self._agent = spec.agent

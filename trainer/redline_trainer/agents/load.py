@@ -5,7 +5,15 @@ from collections.abc import Sequence
 from redline.arena import Arena
 from redline.fleet import Fleet
 from redline.sim.loop import Simulator
-from redline.spec.agents import DqnAgent, EvolutionAgent, PidAgent, PpoAgent, TableAgent
+from redline.spec.agents import (
+    DeepAgent,
+    DqnAgent,
+    EvolutionAgent,
+    NetworkAgent,
+    PidAgent,
+    PpoAgent,
+    TableAgent,
+)
 from redline.spec.driving import DrivingSpec
 from redline.spec.experiment import RunSpec
 from redline.tracks.track import Track
@@ -15,13 +23,14 @@ from redline_trainer.agents.trainer import Trainer
 
 
 def learns(spec: RunSpec) -> bool:
-    return spec.steps > 0 and not isinstance(spec.agent, PidAgent)
+    return spec.steps > 0 and isinstance(spec.agent, TableAgent | NetworkAgent)
 
 
-def deep_trainer(agent: DqnAgent | PpoAgent, arena: Arena, seed: int) -> Trainer:
+def deep_trainer(agent: DeepAgent, arena: Arena, seed: int) -> Trainer:
     from redline_trainer.agents.dqn import DqnTrainer
     from redline_trainer.agents.ppo import PpoTrainer
 
+    assert isinstance(agent, DqnAgent | PpoAgent)
     return DqnTrainer(agent, arena, seed) if isinstance(agent, DqnAgent) else PpoTrainer(agent, arena, seed)
 
 

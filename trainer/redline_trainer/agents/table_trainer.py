@@ -15,11 +15,12 @@ from redline.spec.agents import TableAgent
 from redline.spec.driving import DrivingSpec
 from redline.tracks.track import Track
 from redline_trainer.agents.tabular import MIND, SETTINGS, Learner, respond, train_fast
+from redline_trainer.agents.trainer import Trainer
 
 _EXPLORATION_STREAM = 1
 
 
-class TableTrainer:
+class TableTrainer(Trainer):
     def __init__(self, spec: DrivingSpec, tracks: Sequence[Track], simulator: Simulator) -> None:
         agent = spec.agent
         assert isinstance(agent, TableAgent)

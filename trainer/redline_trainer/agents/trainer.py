@@ -13,6 +13,11 @@ class Trainer(Protocol):
     @property
     def steps(self) -> int: ...
 
+    @property
+    def spent(self) -> float:
+        """The share used of a budget that is not in steps or seconds."""
+        return 0.0
+
     def train(self, until: int) -> None:
         """Learn until the step count reaches `until`. Even with nothing to do, this compiles."""
 

@@ -1,0 +1,1 @@
+"""Chef's Hat: the engine, its players, and matches between them."""

@@ -1,0 +1,135 @@
+"""Beginning a match: the deal, special actions, the exchange and the opener."""
+
+import numpy as np
+
+from redline.cards.moves import DECK, HAND, JOKER, SEATS
+from redline.cards.play import GAME, clear_board
+from redline.chance import pick, random_state
+from redline.compiled import Array, Record, inlined, kernel, new_records
+
+TARGET_POINTS = 15
+DINNER_IS_SERVED, FOOD_FIGHT = 1, 2
+CHEF, SOUS_CHEF, WAITER, DISHWASHER = range(SEATS)
+_CARDS_STREAM = 2
+
+
+def new_games(count: int, rules: str, seed: int) -> Array:
+    games = new_records(GAME, count)
+    games["faithful"] = rules == "gym-2.4"
+    games["random"] = np.random.default_rng(random_state(seed, _CARDS_STREAM)).integers(
+        2**64, size=count, dtype="u8"
+    )
+    return games
+
+
+@inlined
+def sort_slots(game: Record, seat: int) -> None:
+    slot = 0
+    for value in range(1, JOKER + 1):
+        for _ in range(game.counts[seat, value]):
+            game.slots[seat, slot] = value
+            slot += 1
+
+
+@inlined
+def _shuffle(game: Record) -> None:
+    for seat in range(SEATS):
+        game.sizes[seat] = 0
+        for value in range(JOKER + 1):
+            game.counts[seat, value] = 0
+    # Each card goes to one of the places still free, all equally likely.
+    for dealt in range(len(DECK)):
+        place = pick(game, len(DECK) - dealt)
+        first, second = HAND - game.sizes[0], 2 * HAND - game.sizes[0] - game.sizes[1]
+        seat = int(place >= first) + int(place >= second) + int(place >= second + HAND - game.sizes[2])
+        game.counts[seat, DECK[dealt]] += 1
+        game.sizes[seat] += 1
+
+
+@inlined
+def _hand_over(game: Record, seat: int, given: int, received: int) -> None:
+    game.counts[seat, given] -= 1
+    game.counts[seat, received] += 1
+    for slot in range(HAND):
+        if game.slots[seat, slot] == given:
+            game.slots[seat, slot] = received
+            return
+
+
+@kernel
+def exchange(game: Record, chef_first: int, chef_second: int, sous_chefs: int) -> None:
+    """Swap these cards for the lower roles' strongest. `slots` must hold the sorted hands as dealt."""
+    chef, sous_chef, waiter, dishwasher = game.order[0], game.order[1], game.order[2], game.order[3]
+    for upper, lower, down, up in (
+        (chef, dishwasher, chef_first, int(game.slots[dishwasher, 0])),
+        (chef, dishwasher, chef_second, int(game.slots[dishwasher, 1])),
+        (sous_chef, waiter, sous_chefs, int(game.slots[waiter, 0])),
+    ):
+        _hand_over(game, upper, down, up)
+        _hand_over(game, lower, up, down)
+    game.unsorted = 15 if game.faithful else 0
+
+
+@inlined
+def _special_action(game: Record) -> int:
+    """Whoever holds both jokers calls the one that helps them. A chef or sous-chef wants the exchange."""
+    if game.faithful:
+        return 0
+    if game.counts[game.order[DISHWASHER], JOKER] == 2:
+        return FOOD_FIGHT
+    return DINNER_IS_SERVED if game.counts[game.order[WAITER], JOKER] == 2 else 0
+
+
+@inlined
+def _opener(game: Record) -> int:
+    if game.faithful:
+        seat = pick(game, SEATS)
+        while game.counts[seat, JOKER] == 0:
+            seat = (seat + 1) & 3
+        return seat
+    golden, seat = pick(game, 11), 0
+    while golden >= game.counts[seat, 11]:
+        golden, seat = golden - game.counts[seat, 11], seat + 1
+    return seat
+
+
+@kernel
+def open_match(game: Record, opener: int) -> None:
+    clear_board(game)
+    game.turn, game.opening, game.live, game.finished, game.idle = opener, True, 15, 0, 0
+
+
+@inlined
+def is_over(game: Record) -> bool:
+    return bool(max(game.scores[0], game.scores[1], game.scores[2], game.scores[3]) >= TARGET_POINTS)
+
+
+@inlined
+def winner(game: Record) -> int:
+    """The highest total, with ties going to the better place in the last match."""
+    best = game.order[0]
+    for seat in game.order:
+        best = seat if game.scores[seat] > game.scores[best] else best
+    return int(best)
+
+
+@kernel
+def deal(game: Record, new_game: bool) -> None:
+    """Begin a match. Unless it begins a game, the last one's places are its roles."""
+    _shuffle(game)
+    game.unsorted = game.special = 0
+    if new_game:
+        game.matches = game.last_discarder = 0
+        for seat in range(SEATS):
+            game.scores[seat] = 0
+    else:
+        game.special = _special_action(game)
+        if game.special == FOOD_FIGHT:
+            for role in range(2):
+                game.order[role], game.order[3 - role] = game.order[3 - role], game.order[role]
+        if game.special != DINNER_IS_SERVED:
+            for seat in range(SEATS):
+                sort_slots(game, seat)
+            chefs, sous_chefs = game.slots[game.order[CHEF]], game.slots[game.order[SOUS_CHEF]]
+            exchange(game, int(chefs[HAND - 2]), int(chefs[HAND - 1]), int(sous_chefs[HAND - 1]))
+    open_match(game, _opener(game))

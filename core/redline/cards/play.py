@@ -1,0 +1,125 @@
+"""A match of Chef's Hat, move by move. A game is one record, so a batch of them is an array."""
+
+from redline.cards.moves import HAND, JOKER, LONE_JOKER, PARTS, PASS, SEATS
+from redline.compiled import Array, Record, inlined, record_type
+
+# The value of an empty board, which every card beats.
+EMPTY = 13
+BOARD_SLOTS = 11
+# A card table that only passes would never finish. After this many empty pizzas the leader must discard.
+_PATIENCE = (1, 50)
+
+GAME = record_type(
+    faithful="?",  # plays as chefshatgym 2.4 does, faults included
+    counts=("u1", (SEATS, JOKER + 1)), sizes=("u1", SEATS),
+    slots=("u1", (SEATS, HAND)), unsorted="i8",  # hands in the order that an exchange left them
+    board=("u1", HAND), board_value="i8", board_size="i8",
+    turn="i8", opening="?", last_discarder="i8", idle="i8", discarded="?",
+    live="i8", passed="i8", moved="i8",  # a bit for each seat
+    order=("u1", SEATS), finished="i8",  # seats from first place down; the next match's roles
+    scores=("i8", SEATS), matches="i8", special="i8",
+    random="u8",
+)  # fmt: skip
+
+
+@inlined
+def action_index(value: int, copies: int, jokers: int) -> int:
+    return 3 * (value * (value - 1) // 2 + copies - 1) + jokers
+
+
+@inlined
+def may_pass(game: Record) -> bool:
+    if game.opening:
+        return bool(game.faithful)
+    return bool(game.board_size > 0 or game.idle < _PATIENCE[int(game.faithful)])
+
+
+@inlined
+def usable_jokers(game: Record) -> int:
+    held = int(game.counts[game.turn, JOKER])
+    return min(held, 1) if game.faithful and not game.opening else held
+
+
+@inlined
+def list_moves(game: Record, jokers: int, moves: Array) -> int:
+    """Write the legal actions in rising order, with up to `jokers` jokers. Returns how many there are."""
+    hand, count = game.counts[game.turn], 0
+    for value in range(11 if game.opening else 1, min(game.board_value, JOKER)):
+        for copies in range(max(game.board_size - jokers, 1), hand[value] + 1):
+            for used in range(max(game.board_size - copies, 0), jokers + 1):
+                moves[count] = action_index(value, copies, used)
+                count += 1
+    if jokers and game.board_size == 0 and not game.opening:
+        moves[count] = LONE_JOKER
+        count += 1
+    if may_pass(game):
+        moves[count] = PASS
+        count += 1
+    return count
+
+
+@inlined
+def _next_among(seats: int, after: int) -> int:
+    for step in range(1, SEATS):
+        if seats >> ((after + step) & 3) & 1:
+            return (after + step) & 3
+    return after
+
+
+@inlined
+def clear_board(game: Record) -> None:
+    game.board_value, game.board_size, game.passed, game.moved, game.discarded = EMPTY, 0, 0, 0, False
+
+
+@inlined
+def _discard(game: Record, action: int) -> None:
+    seat, value, copies, jokers = game.turn, PARTS[action, 0], PARTS[action, 1], PARTS[action, 2]
+    game.counts[seat, value] -= copies
+    game.counts[seat, JOKER] -= jokers
+    game.sizes[seat] -= copies + jokers
+    game.board_size, game.last_discarder, game.discarded = copies + jokers, seat, True
+    game.board_value = 0 if game.faithful and action == LONE_JOKER else value
+    if game.unsorted >> seat & 1:
+        laid = 0
+        for card in game.slots[seat]:
+            if (card == value and copies > 0) or (card == JOKER and jokers > 0):
+                copies, jokers = copies - (card != JOKER), jokers - (card == JOKER)
+                game.board[laid] = card
+                laid += 1
+        game.unsorted &= ~(1 << seat)
+    else:
+        for slot in range(game.board_size):
+            game.board[slot] = value if slot < copies else JOKER
+
+
+@inlined
+def _finish(game: Record, seat: int) -> None:
+    game.order[game.finished] = seat
+    game.scores[seat] += SEATS - 1 - game.finished
+    game.finished += 1
+    game.live &= ~(1 << seat)
+
+
+@inlined
+def play(game: Record, action: int) -> None:
+    """Make a legal move for the seat whose turn it is. The match is over once `finished` is 4."""
+    seat = game.turn
+    game.moved |= 1 << seat
+    game.opening = False
+    if action == PASS:
+        game.passed |= 1 << seat
+    else:
+        _discard(game, action)
+        if game.sizes[seat] == 0:
+            _finish(game, seat)
+            if game.finished == SEATS - 1:
+                _finish(game, _next_among(game.live, seat))
+                game.matches += 1
+                return
+    still_in = game.live & ~game.passed
+    if game.live & ~game.moved or still_in & (still_in - 1):
+        game.turn = _next_among(still_in, seat)
+    else:
+        game.idle = 0 if game.discarded else game.idle + 1
+        clear_board(game)
+        game.turn = _next_among(game.live, game.last_discarder - 1 & 3)

@@ -1,0 +1,94 @@
+"""What the player to move can see, as numbers. Each kind of observation is a prefix of the next."""
+
+import numpy as np
+
+from redline.cards.moves import ACTIONS, COPIES, HAND, JOKER, SEATS
+from redline.cards.play import BOARD_SLOTS, EMPTY, list_moves, usable_jokers
+from redline.compiled import Array, Record, inlined
+
+PLAIN = BOARD_SLOTS + HAND
+STANDARD = PLAIN + ACTIONS
+_MOST_COPIES = 5
+# Per value: a flag for each number of copies held, the copies in other hands, and whether it is on the board.
+_PER_VALUE = _MOST_COPIES + 2
+_PER_SEAT = 6
+RICH = STANDARD + JOKER * _PER_VALUE + SEATS * _PER_SEAT + 4
+WIDTHS = {"plain": PLAIN, "standard": STANDARD, "rich": RICH}
+_BLOCKED = 2.0
+
+
+@inlined
+def _write_cards(game: Record, seen: Array) -> None:
+    seat = game.turn
+    seen[0] = 1.0
+    for slot in range(min(game.board_size, BOARD_SLOTS)):
+        seen[slot] = game.board[slot] / 13.0
+    slot = PLAIN - game.sizes[seat]
+    if game.unsorted >> seat & 1:
+        for place in range(HAND):
+            seen[slot + place] = game.slots[seat, place] / 13.0
+        return
+    for value in range(1, JOKER + 1):
+        for _ in range(game.counts[seat, value]):
+            seen[slot] = value / 13.0
+            slot += 1
+
+
+@inlined
+def _write_table(game: Record, seen: Array) -> None:
+    """Other hands count only as a total per value, which anyone can work out from the cards played."""
+    seat, at, groups = game.turn, STANDARD, 0
+    for value in range(1, JOKER + 1):
+        held = game.counts[seat, value]
+        groups += held > 0
+        for copies in range(_MOST_COPIES):
+            seen[at + copies] = held > copies
+        total = game.counts[0, value] + game.counts[1, value] + game.counts[2, value] + game.counts[3, value]
+        seen[at + _MOST_COPIES] = (total - held) / COPIES[value]
+        seen[at + _MOST_COPIES + 1] = game.board_value == value
+        at += _PER_VALUE
+    for step in range(SEATS):
+        other = (seat + step) & 3
+        size = game.sizes[other]
+        seen[at], seen[at + 1], seen[at + 2], seen[at + 3] = size / 8.0, size <= 2, size <= 5, size <= 9
+        seen[at + 4] = game.passed >> other & 1
+        seen[at + 5] = game.board_size > 0 and game.last_discarder == other
+        at += _PER_SEAT
+    seen[at], seen[at + 1], seen[at + 2] = game.board_size / 3.0, game.board_value == EMPTY, groups / 4.0
+    seen[at + 3] = game.finished > 0
+
+
+@inlined
+def observe(game: Record, moves: Array, seen: Array, mask: Array) -> None:
+    """Fill a standard or rich observation and the mask of legal actions. `moves` is scratch space."""
+    for at in range(len(seen)):
+        seen[at] = 0.0
+    for action in range(len(mask)):
+        mask[action] = False
+    _write_cards(game, seen)
+    if game.faithful and game.counts[game.turn, JOKER] == 2:
+        for index in range(list_moves(game, 2, moves)):
+            seen[PLAIN + moves[index]] = _BLOCKED
+    for index in range(list_moves(game, usable_jokers(game), moves)):
+        seen[PLAIN + moves[index]], mask[moves[index]] = 1.0, True
+    if len(seen) == RICH:
+        _write_table(game, seen)
+
+
+def new_moves() -> Array:
+    return np.zeros(ACTIONS, np.int64)
+
+
+def look_at(game: Record) -> tuple[Array, Array]:
+    """One game's rich observation and mask."""
+    seen, mask = np.zeros(RICH, np.float32), np.zeros(ACTIONS, bool)
+    observe(game, new_moves(), seen, mask)
+    return seen, mask
+
+
+def hand_of(game: Record, seat: int) -> list[int]:
+    return np.repeat(np.arange(JOKER + 1), game.counts[seat]).tolist()
+
+
+def board_of(game: Record) -> list[int]:
+    return sorted(game.board[: game.board_size].tolist())

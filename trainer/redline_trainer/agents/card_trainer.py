@@ -1,0 +1,88 @@
+"""Training at Chef's Hat. A rival seat learns in a room of its own, against the others' latest networks."""
+
+from collections.abc import Callable
+
+from redline.arrays import Array, Arrays
+from redline.cards.players import Network, cast, own_part
+from redline.cards.room import Room
+from redline.policy import Policy
+from redline.results import Training
+from redline.spec.agents import DeepAgent
+from redline.spec.cards import CardsSpec, Seating
+from redline_trainer.agents.load import deep_trainer
+from redline_trainer.agents.trainer import Trainer
+
+
+def _as_seen_by(rival: str, seating: Seating) -> Seating:
+    ring = ("self", *seating)
+    place = ring.index(rival)
+    return ring[place + 1 :] + ring[:place]
+
+
+class CardTrainer(Trainer):
+    def __init__(self, spec: CardsSpec, find_policy: Callable[[str], Policy]) -> None:
+        self._spec, self._players = spec, cast(Policy(spec, {}), find_policy)
+        self._rooms: dict[str, Room] = {}
+        self._trainers: dict[str, Trainer] = {}
+        # The run's own agent goes by the empty name.
+        for number, name in enumerate(["", *spec.rivals]):
+            own = CardsSpec.checked(agent={"kind": name}, games=spec.games) if name else spec
+            seatings = (
+                [_as_seen_by(name, each) for each in spec.seatings if name in each] if name else spec.seatings
+            )
+            seed = spec.seed + (number << 60)
+            assert isinstance(own.agent, DeepAgent)
+            self._rooms[name] = Room(spec, seatings, self._players, own.agent.envs, seed, roles=spec.roles)
+            self._trainers[name] = deep_trainer(own.agent, self._rooms[name], seed)
+        self._own = self._trainers[""]
+        self._seated = {name for seating in spec.seatings for name in seating} | (
+            {"self"} if spec.rivals else set()
+        )
+
+    def _share_networks(self) -> None:
+        for name, trainer in self._trainers.items():
+            player = self._players[name or "self"]
+            if isinstance(player, Network) and (name or "self") in self._seated:
+                player.arrays = trainer.policy()
+
+    @property
+    def steps(self) -> int:
+        return self._own.steps
+
+    @property
+    def spent(self) -> float:
+        return float(self._rooms[""].tables["games"].sum() / self._spec.games) if self._spec.games else 0.0
+
+    def train(self, until: int) -> None:
+        while self.steps < until and self.spent < 1:
+            self._share_networks()
+            self._own.train(self.steps + 1)
+            for trainer in self._trainers.values():
+                trainer.train(self.steps)
+
+    def _gather(self, part: Callable[[Trainer], Arrays]) -> Arrays:
+        trainers = self._trainers.items()
+        return {
+            f"{name}/{key}".lstrip("/"): value for name, each in trainers for key, value in part(each).items()
+        }
+
+    def policy(self) -> Arrays:
+        return self._gather(lambda trainer: trainer.policy())
+
+    def adopt(self, policy: Arrays) -> None:
+        for name, trainer in self._trainers.items():
+            if part := own_part(policy, name):
+                trainer.adopt(part)
+
+    def checkpoint(self) -> Arrays:
+        return self._gather(lambda trainer: trainer.checkpoint())
+
+    def restore(self, checkpoint: Arrays) -> None:
+        for name, trainer in self._trainers.items():
+            trainer.restore(own_part(checkpoint, name))
+
+    def summary(self) -> Training:
+        return self._own.summary()
+
+    def history(self) -> Array:
+        return self._own.history()
