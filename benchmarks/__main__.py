@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-GROUPS = ("training", "study", "server", "gazebo", "gazebo_stack", "environments", "agents")
+GROUPS = ("training", "study", "server", "gazebo", "gazebo_stack", "environments", "agents", "cards")
 
 print("| Measurement | Redline | Baseline | Ratio |\n|---|---|---|---|")
 for group in sys.argv[1:] or GROUPS:

@@ -31,7 +31,7 @@ ANALYZE
 def fill_store(stack, experiment, runs=100_000):
     columns = {
         "run": "owner, spec, tracks, state, attempt, lapses, steps, train_seconds, progress",
-        "result": "policy_sha256, code_version, training",
+        "result": "policy_sha256, code_version, training, matches",
         "lap": "position, record, board, seconds",
     }
     stack.sql(_COPIES.format(id=experiment.id, count=runs // len(experiment.runs) + 1, **columns))

@@ -13,8 +13,8 @@ from pydantic.json_schema import models_json_schema
 from redline.limits import DEFAULT_QUOTA
 from redline_api import monitoring, problems
 from redline_api.gate import API, Gate
-from redline_api.rest import experiments, perception, runs, tokens, tracks
-from redline_api.rest.common import ExperimentBody
+from redline_api.rest import experiments, explanations, perception, runs, tokens, tracks
+from redline_api.rest.common import CardsExperiment, DrivingExperiment
 from redline_db.database import Database
 
 
@@ -23,7 +23,8 @@ class _Api(FastAPI):
         # Experiments are decoded by the same code as files, so FastAPI does not know their model.
         schema = super().openapi()
         _, models = models_json_schema(
-            [(ExperimentBody, "validation")], ref_template="#/components/schemas/{model}"
+            [(DrivingExperiment, "validation"), (CardsExperiment, "validation")],
+            ref_template="#/components/schemas/{model}",
         )
         schema["components"]["schemas"] |= models["$defs"]
         return schema
@@ -42,6 +43,7 @@ def create_app(
     for router in (
         experiments.router,
         runs.router,
+        explanations.router,
         perception.router,
         tracks.router,
         tokens.router,

@@ -15,7 +15,7 @@ from redline_db.database import Database
 
 API = "/api/v1"
 _GUARDED = (API, "/metrics")
-_UPLOADS = (f"{API}/tracks", f"{API}/perception")
+_UPLOADS = (f"{API}/tracks", f"{API}/perception", "/explain/frame")
 
 
 def _too_large(limit: int) -> str:

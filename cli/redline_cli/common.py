@@ -1,14 +1,11 @@
 """What the commands share: their usual arguments, and the way to the lab."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 if TYPE_CHECKING:
-    from pydantic import BaseModel
-
     from redline.client import Client
     from redline.tracks.track import Track
     from redline_db.database import Database
@@ -57,7 +54,7 @@ def open_lab() -> "StoreLab | Client":
     return StoreLab(open_database(), survey_ros=None if settings.database_url else _survey_ros)
 
 
-def print_json(value: "BaseModel | Sequence[BaseModel]") -> None:
+def print_json(value: object) -> None:
     from pydantic_core import to_json
 
     typer.echo(to_json(value, indent=2))

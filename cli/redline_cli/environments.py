@@ -13,7 +13,13 @@ def _spec(keys: dict[str, Any]) -> DrivingSpec:
     # The agent decides only the defaults, and PPO accepts every sensor and kind of action.
     return validate(
         DrivingSpec,
-        overlay({"agent": {"kind": "ppo"}, "episode": {"wall_margin_m": 0, "extra_noise": 0}}, keys),
+        overlay(
+            {
+                "agent": {"kind": "ppo", "envs": 1, "rollout": 2, "batch": 2},
+                "episode": {"wall_margin_m": 0, "extra_noise": 0},
+            },
+            keys,
+        ),
     )
 
 

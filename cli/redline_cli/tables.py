@@ -70,12 +70,22 @@ def _lap_result(lap: Lap) -> str:
     )
 
 
+def _results(run: Run) -> dict[str, str]:
+    results = {_lap_column(lap): _lap_result(lap) for lap in run.laps}
+    if run.training and run.training.games_won:
+        results["games won by seat"] = ", ".join(map(str, run.training.games_won))
+    return results | {
+        f"against {each.opponents}": f"{each.win_rate:.1%} ({each.low:.1%} to {each.high:.1%})"
+        for each in run.matches
+    }
+
+
 def print_experiment(experiment: Experiment) -> None:
     laps = [lap for run in experiment.runs for lap in run.laps]
-    columns = list(dict.fromkeys(map(_lap_column, laps)))
+    columns = list(dict.fromkeys(column for run in experiment.runs for column in _results(run)))
     rows = []
     for run in experiment.runs:
-        results = {_lap_column(lap): _lap_result(lap) for lap in run.laps}
+        results = _results(run)
         settings = [swept_value(run.spec, key) for key in experiment.swept]
         rows.append(
             [
@@ -109,7 +119,11 @@ def print_laps(laps: Sequence[Lap]) -> None:
 
 
 def print_run(run: Run) -> None:
-    facts = run.model_dump(exclude={"id", "spec", "laps", "training"}) | dict(run.training or {})
+    facts = (
+        run.model_dump(exclude={"id", "spec", "laps", "matches", "training"})
+        | ({} if run.laps else _results(run))
+        | dict(run.training or {})
+    )
     settings = {key: json.dumps(value) for key, value in run.spec.items()}
     print_table(("run", run.id), [fact for fact in (settings | facts).items() if fact[1] is not None])
     if run.laps:

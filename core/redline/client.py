@@ -17,18 +17,23 @@ from redline.results import (
     Episodes,
     Experiment,
     ExperimentSummary,
+    Explanation,
     LabStatus,
     Lap,
+    Method,
     Perceived,
     Placing,
     Progress,
     QTable,
+    Reliability,
     Run,
     SweepSize,
     Token,
     TrackInfo,
+    Turn,
 )
 from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking, TokenRequest
+from redline.spec.questions import Question
 
 Result = TypeVar("Result")
 _ERRORS = {status: kind for kind, status in errors.STATUSES.items()} | {401: errors.ForbiddenError}
@@ -152,6 +157,19 @@ class Client:
         experiment = self.submit(request.as_experiment(run_id))
         list(self.watch(experiment.id))
         return self.run(experiment.id).require_success().laps
+
+    def explain(self, run_id: str, question: Question, frame: bytes | None = None) -> Explanation:
+        if frame is None:
+            return self._ask(Explanation, "POST", "runs", run_id, "explain", json=question.model_dump())
+        return self._ask(
+            Explanation, "POST", "runs", run_id, "explain", "frame", query=question, content=frame
+        )
+
+    def calibration(self, run_id: str) -> dict[Method, Reliability]:
+        return self._ask(dict[Method, Reliability], "GET", "runs", run_id, "calibration")
+
+    def match(self, run_id: str, number: int) -> list[Turn]:
+        return self._ask(list[Turn], "GET", "runs", run_id, "matches", str(number))
 
     def perceive(self, frame: bytes, options: FrameOptions) -> Perceived:
         return self._ask(Perceived, "POST", "perception", query=options, content=frame)

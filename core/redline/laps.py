@@ -18,7 +18,7 @@ from redline.spec.options import LapRequest
 from redline.tracks.track import Track
 
 # The same for every driver, whatever ended its episodes in training.
-_LOST_S = 2.0
+LOST_S = 2.0
 _RETRY_OFFSET_M = 0.05
 _RETRY_HEADING_RAD = 0.05
 _CHUNK_STEPS = 8192
@@ -43,7 +43,7 @@ class Outing:
     def attempt(self, number: int, simulator: Simulator) -> Attempt:
         """Drive from rest on the start line. Attempts after the first start slightly off it."""
         # Training's episodes, with their margin from the walls, have no say here.
-        world = build_world(self.policy.spec.model_copy(update={"episode": Episode()}), [self.track])
+        world = build_world(self.policy.driving.model_copy(update={"episode": Episode()}), [self.track])
         rules = world.rules
         rules.start_poses, rules.start_direction = 1, DIRECTIONS[self.request.direction]
         rules.start_offset = _RETRY_OFFSET_M * (number > 1)
@@ -53,9 +53,9 @@ class Outing:
             1,
             MAX_ATTEMPT_STEPS,
         )
-        rules.max_error, rules.lost_steps = np.inf, round(_LOST_S / STEP_S)
-        sim = new_simulation(world, self.policy.spec.seed + (number << 32), _CHUNK_STEPS)
-        pilot = load_pilot(self.policy.spec, self.policy.arrays)
+        rules.max_error, rules.lost_steps = np.inf, round(LOST_S / STEP_S)
+        sim = new_simulation(world, self.policy.driving.seed + (number << 32), _CHUNK_STEPS)
+        pilot = load_pilot(self.policy.driving, self.policy.arrays)
         chunks: list[Array] = []
         while not sim.drive.episodes:
             done = len(chunks) * _CHUNK_STEPS

@@ -1,6 +1,7 @@
 """Driving with a stored policy from frames alone, with no simulator behind them."""
 
 import cv2
+import numpy as np
 
 from redline.arrays import Array
 from redline.errors import UserError
@@ -8,28 +9,38 @@ from redline.pilots.load import load_pilot
 from redline.policy import Policy
 from redline.sim.cars import obey
 from redline.sim.setup import build_world, new_simulation
+from redline.sim.state import Simulation
+from redline.spec.driving import DrivingSpec
 from redline.tracks import CIRCUITS
 from redline.tracks.builtin import builtin_track
 from redline.vision import line_points
+
+
+def read_frame_into(sim: Simulation, spec: DrivingSpec, frame: Array) -> None:
+    if not spec.rows:
+        raise UserError("this policy drives by laser, and cannot use a camera's frames")
+    sim.readings[:] = line_points(frame, spec.rows)
+    if sim.frame.size:
+        sim.frame[:] = cv2.resize(frame, sim.frame.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 class LiveDriver:
     """Give it a frame every 50 ms."""
 
     def __init__(self, policy: Policy) -> None:
-        self._spec = policy.spec
-        if not policy.spec.rows:
-            raise UserError("this policy drives by laser, and cannot drive from images")
+        self._spec = policy.driving
         # Pilots never look at the map, so any track will do.
-        self._sim = new_simulation(build_world(policy.spec, [builtin_track(CIRCUITS[0])]), policy.spec.seed)
-        self._pilot = load_pilot(policy.spec, policy.arrays)
+        self._sim = new_simulation(
+            build_world(policy.driving, [builtin_track(CIRCUITS[0])]), policy.driving.seed
+        )
+        self._pilot = load_pilot(policy.driving, policy.arrays)
+        # A policy that cannot use frames is refused now, and not at the first one.
+        read_frame_into(self._sim, self._spec, np.zeros((1, 1, 3), np.uint8))
 
     def command(self, frame: Array) -> tuple[float, float]:
         """The v and w for an RGB frame."""
         sim = self._sim
-        sim.readings[:] = line_points(frame, self._spec.rows)
-        if sim.frame.size:
-            sim.frame[:] = cv2.resize(frame, sim.frame.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        read_frame_into(sim, self._spec, frame)
         self._pilot.respond(sim, self._pilot.memory)
         # With no odometry, the car's speeds are taken to follow its commands.
         obey(sim.world.rules, sim.drive)

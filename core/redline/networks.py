@@ -11,6 +11,8 @@ from redline.arrays import Arrays
 _CONVOLUTIONS = ((4, 32), (2, 32))
 # The network whose outputs choose the action.
 ACTOR = "actor"
+# An empty array of this name marks a network whose outputs add up to 1.
+SOFTMAX = "softmax"
 
 
 def _orthogonal(rng: np.random.Generator, inputs: int, outputs: int, gain: float) -> Any:
@@ -48,6 +50,11 @@ def _patches(images: Any, kernel: int) -> Any:
     return tiles.swapaxes(2, 3).reshape(count, down, across, -1)
 
 
+def _softmax(values: Any) -> Any:
+    powers = values.__array_namespace__().exp(values - values.max(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
 def forward(arrays: Mapping[str, Any], name: str, batch: Any) -> Any:
     """ReLU layers, then a linear one."""
     pictures = batch.ndim == 4
@@ -60,7 +67,7 @@ def forward(arrays: Mapping[str, Any], name: str, batch: Any) -> Any:
         values = values @ arrays[f"{name}.{layer}.weights"] + arrays[f"{name}.{layer}.biases"]
         layer += 1
         if f"{name}.{layer}.weights" not in arrays:
-            return values
+            return _softmax(values) if f"{name}.{SOFTMAX}" in arrays else values
         values = values * (values > 0)
 
 

@@ -9,6 +9,7 @@ from redline.camera import ROW_STATES, sectors
 from redline.errors import UserError
 from redline.results import QState, QTable
 from redline.spec.agents import TableAgent
+from redline.spec.driving import DrivingSpec
 from redline.spec.experiment import RunSpec, parse_run
 
 
@@ -22,11 +23,19 @@ class Policy:
         arrays = unpack(data)
         return cls(parse_run(json.loads(str(arrays.pop("spec")))), arrays)
 
+    @property
+    def driving(self) -> DrivingSpec:
+        if not isinstance(self.spec, DrivingSpec):
+            raise UserError(
+                "this run plays Chef's Hat, so it has no laps or Q-table; its policy exports as .npz"
+            )
+        return self.spec
+
     def to_npz(self) -> bytes:
         return pack(self.arrays | {"spec": self.spec.model_dump_json()})
 
     def q_table(self) -> QTable:
-        agent, rows, digits = self.spec.agent, self.spec.rows, self.spec.readings
+        agent, rows, digits = self.driving.agent, self.driving.rows, self.driving.readings
         if not isinstance(agent, TableAgent):
             raise UserError(f"a {agent.kind} agent has no Q-table; its policy exports as .npz")
         advised = digits > 1 and agent.trust_visits > 0
@@ -41,7 +50,7 @@ class Policy:
             rows=rows,
             columns=[f"sector_row_{row}" for row in rows]
             or ["balance", *(f"range_{n}" for n in range(1, digits))],
-            actions=self.spec.commands,
+            actions=self.driving.commands,
             states=[
                 QState(
                     sectors=sectors(code, digits),
@@ -51,7 +60,7 @@ class Policy:
                 )
                 for code, values, visits in learned
             ],
-            advice_row=self.spec.reward.row if advised and rows else None,
+            advice_row=self.driving.reward.row if advised and rows else None,
             advice=[
                 QState(sectors=sectors(code, 1), values=values, visits=visits, trusted=True)
                 for code, values, visits in advice

@@ -1,13 +1,15 @@
 """What the lab reports. These shapes are the public interface of `--json` and of REST."""
 
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field
 
 from redline.errors import ConflictError
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Method = Literal["memory", "learning", "introspection", "calibrated"]
+METHODS: tuple[Method, ...] = get_args(Method)
 UNFINISHED: tuple[State, ...] = ("queued", "running")
 
 
@@ -44,6 +46,30 @@ class Training(_Simulated):
     final_epsilon: float | None = None
     table_states: int | None = None
     table_size: int | None = Field(default=None, description="State-action pairs visited.")
+    games_won: list[int] | None = Field(
+        default=None, description="By the agent, and then each opponent's seat."
+    )
+
+
+class Matches(BaseModel):
+    """First places at Chef's Hat, with a 95% confidence interval."""
+
+    opponents: str
+    played: int
+    wins: int
+    win_rate: float
+    low: float
+    high: float
+
+
+class Turn(BaseModel):
+    seat: int
+    player: str
+    hand: list[int] = Field(description="Seat 0's, before the move. 12 is a joker.")
+    board: list[int]
+    sizes: list[int]
+    action: int
+    label: str
 
 
 class Episodes(BaseModel):
@@ -69,6 +95,7 @@ class Run(BaseModel):
     error: str | None
     training: Training | None
     laps: list[Lap]
+    matches: list[Matches]
 
     def require_success(self) -> Self:
         if self.state != "succeeded":
@@ -129,6 +156,46 @@ class Perceived(BaseModel):
     points: list[float | None] = Field(description="The line's column in each row; null if not seen.")
     state: list[int | None] = Field(description="Each row's sector, left positive.")
     overlay_png: str = Field(description="Base64.")
+
+
+class Option(BaseModel):
+    action: int
+    label: str
+    probability: float | None = Field(default=None, description="null if `memory` never saw it tried.")
+    low: float | None = None
+    high: float | None = None
+    experience: int = Field(description="Past trials of this action in this state.")
+    why_not: str | None = None
+
+
+class Explanation(BaseModel):
+    method: Method
+    success: str = Field(description="What the probabilities are of.")
+    seen: bool
+    experience: int = Field(description="Past trials in this state.")
+    chosen: int
+    why: str
+    why_not: str | None
+    actions: list[Option]
+    note: str | None
+
+
+class ReliabilityBin(BaseModel):
+    predicted: float
+    observed: float
+    trials: int
+
+
+class Reliability(BaseModel):
+    """The figures are null where a method does not apply, and `note` says why."""
+
+    ece: float | None = None
+    brier: float | None = None
+    base_rate_brier: float | None = None
+    base_rate: float | None = None
+    trials: int = 0
+    bins: list[ReliabilityBin] = []
+    note: str | None = None
 
 
 class SweepSize(BaseModel):

@@ -31,7 +31,7 @@ def pin_tracks(connection: Connection, plan: Plan) -> dict[str, str]:
                 hashes[name] = tracks.pin(connection, name)
             except NotFoundError as error:
                 raise FieldError(
-                    "track" if name in spec.training_tracks else "evaluate.tracks", str(error)
+                    "track" if name in getattr(spec, "training_tracks", ()) else "evaluate.tracks", str(error)
                 ) from None
     return hashes
 
@@ -65,7 +65,7 @@ def submit(connection: Connection, plan: Plan, user: User, key: str | None) -> s
             "experiment_id": experiment_id,
             "owner": user.name,
             "parent": spec.parent,
-            "due_at": 0.0 if spec.needs_gazebo and (spec.simulator == "gazebo" or not spec.steps) else None,
+            "due_at": 0.0 if spec.starts_in_gazebo else None,
             "spec": specs[position],
             "tracks": {name: hashes[name] for name in sorted(spec.track_names)},
             "state": "queued",

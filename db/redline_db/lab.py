@@ -15,21 +15,26 @@ from redline.results import (
     Episodes,
     Experiment,
     ExperimentSummary,
+    Explanation,
     LabStatus,
     Lap,
+    Method,
     Perceived,
     Placing,
     Progress,
     QTable,
+    Reliability,
     Run,
     State,
     SweepSize,
     Token,
     TrackInfo,
+    Turn,
     User,
 )
 from redline.spec.experiment import Plan, parse_run, plan_experiment
 from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking, TokenRequest
+from redline.spec.questions import Question
 from redline.tracks.table_file import track_csv
 from redline_db import experiments, leaderboard, presence, runs, tokens, tracks, users
 from redline_db.database import Database
@@ -37,6 +42,7 @@ from redline_db.database import Database
 if TYPE_CHECKING:
     from redline.laps import Outing
     from redline.policy import Policy
+    from redline_db.explaining import Explainer
 
 
 # Whoever can open the store itself can do anything with it.
@@ -170,6 +176,20 @@ class StoreLab:
         from redline.laps import trace_csv
 
         return trace_csv(self.path(run_id, request))
+
+    def _explainer(self, run_id: str) -> "Explainer":
+        from redline_db.explaining import explainer
+
+        return explainer(self.database, self.run(run_id).require_success().id)
+
+    def explain(self, run_id: str, question: Question, frame: bytes | None = None) -> Explanation:
+        return self._explainer(run_id).explain(question, frame)
+
+    def calibration(self, run_id: str) -> dict[Method, Reliability]:
+        return self._explainer(run_id).fitted()[1]
+
+    def match(self, run_id: str, number: int) -> list[Turn]:
+        return self._explainer(run_id).match(number)
 
     def perceive(self, frame: bytes, options: FrameOptions) -> Perceived:
         from redline.pictures import perceive

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select, true, update
 
-from redline.results import Lap, Training
+from redline.results import Lap, Matches, Training
 from redline_db.database import Now, insert_or
 from redline_db.leaderboard import board_of
 from redline_db.models import CheckpointRow, Document, LapRow, ResultRow, RunRow, UserRow
@@ -50,6 +50,7 @@ class Outcome(BaseModel):
     training: Training
     history: bytes
     laps: list[Lap] = []
+    matches: list[Matches] = []
     # By the position of the lap that each begins with.
     traces: dict[int, bytes] = {}
 
@@ -181,6 +182,7 @@ def finish(connection: Connection, lease: Lease, effort: Effort, outcome: Outcom
             "policy_sha256": outcome.policy_sha256,
             "code_version": outcome.code_version,
             "training": outcome.training.model_dump(),
+            "matches": [each.model_dump() for each in outcome.matches],
             "history": outcome.history,
         },
     )

@@ -19,7 +19,13 @@ class Base(DeclarativeBase):
             "pk": "pk_%(table_name)s",
         }
     )
-    type_annotation_map: ClassVar = {Document: JSON, list[str]: JSON, float: Double, State: String}
+    type_annotation_map: ClassVar = {
+        Document: JSON,
+        list[str]: JSON,
+        list[Document]: JSON,
+        float: Double,
+        State: String,
+    }
 
 
 def _part_of_run() -> Mapped[str]:
@@ -111,8 +117,19 @@ class ResultRow(Base):
     policy_sha256: Mapped[str]
     code_version: Mapped[str]
     training: Mapped[Document]
+    matches: Mapped[list[Document]]
     policy: Mapped[bytes]
     history: Mapped[bytes]
+
+
+class EstimatorRow(Base):
+    """What explanations are made from. It can always be fitted again."""
+
+    __tablename__ = "estimators"
+
+    run_id: Mapped[str] = _part_of_run()
+    data: Mapped[bytes]
+    report: Mapped[Document]
 
 
 class LapRow(Base):

@@ -21,13 +21,21 @@ def where(connection: Connection, condition: ColumnElement[bool]) -> list[Run]:
     rows = connection.execute(
         select(
             *(RunRow.id, RunRow.experiment_id, RunRow.state, RunRow.spec, RunRow.steps, RunRow.train_seconds),
-            *(RunRow.error, ResultRow.policy_sha256, ResultRow.code_version, ResultRow.training),
+            *(
+                RunRow.error,
+                ResultRow.policy_sha256,
+                ResultRow.code_version,
+                ResultRow.training,
+                ResultRow.matches,
+            ),
         )
         .outerjoin(ResultRow)
         .where(condition)
         .order_by(RunRow.number)
     ).mappings()
-    return [Run.model_validate({**row, "laps": laps[row["id"]]}) for row in rows]
+    return [
+        Run.model_validate({**row, "laps": laps[row["id"]], "matches": row["matches"] or []}) for row in rows
+    ]
 
 
 def read(connection: Connection, run_id: str) -> Run:

@@ -5,12 +5,17 @@ from typing import Annotated, Any
 from fastapi import Depends, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from redline.spec.cards import CardsSpec
 from redline.spec.driving import DrivingSpec
 from redline.spec.experiment import Heading, decode_experiment
 from redline_db.lab import StoreLab
 
 
-class ExperimentBody(Heading, DrivingSpec):
+class CardsExperiment(Heading, CardsSpec):
+    """An experiment with `task: chefs_hat`."""
+
+
+class DrivingExperiment(Heading, DrivingSpec):
     """An experiment, as JSON or YAML. Some defaults depend on other keys."""
 
 
@@ -24,7 +29,9 @@ def body_of(schema: dict[str, Any], *media_types: str) -> dict[str, Any]:
 
 
 EXPERIMENT_BODY = body_of(
-    {"$ref": "#/components/schemas/ExperimentBody"}, "application/json", "application/yaml"
+    {"anyOf": [{"$ref": f"#/components/schemas/{task}Experiment"} for task in ("Driving", "Cards")]},
+    "application/json",
+    "application/yaml",
 )
 FILE_BODY = body_of({"type": "string", "format": "binary"}, "application/octet-stream")
 

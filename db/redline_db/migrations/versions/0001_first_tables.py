@@ -98,6 +98,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run_id", name="pk_checkpoints"),
     )
     op.create_table(
+        "estimators",
+        sa.Column("run_id", sa.String(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.Column("report", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_estimators_run_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("run_id", name="pk_estimators"),
+    )
+    op.create_table(
         "laps",
         sa.Column("run_id", sa.String(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
@@ -115,6 +123,7 @@ def upgrade() -> None:
         sa.Column("policy_sha256", sa.String(), nullable=False),
         sa.Column("code_version", sa.String(), nullable=False),
         sa.Column("training", sa.JSON(), nullable=False),
+        sa.Column("matches", sa.JSON(), nullable=False),
         sa.Column("policy", sa.LargeBinary(), nullable=False),
         sa.Column("history", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_results_run_id", ondelete="CASCADE"),

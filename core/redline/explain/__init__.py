@@ -1,0 +1,1 @@
+"""The probability of success behind a decision, for any task and agent."""
