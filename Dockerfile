@@ -41,5 +41,6 @@ USER redline
 FROM libraries AS lab
 COPY . /src
 RUN pip install --quiet --no-deps --no-build-isolation /src \
-    && setpriv --reuid redline --regid redline --clear-groups python -m redline_trainer.warm
+    && setpriv --reuid redline --regid redline --clear-groups env HOME=/home/redline \
+        sh -c "python -m redline_trainer.warm && python -c 'import matplotlib.figure'"
 USER redline

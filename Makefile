@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint bench up down lock
+.PHONY: demo test lint bench pictures up down lock
 
 demo: $(INSTALLED)
 	$(BIN)/redline run examples/quickstart.yaml
@@ -18,6 +18,9 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(BENCH)
+
+pictures: $(INSTALLED)
+	$(BIN)/python -m docs.pictures
 
 up:
 	deploy/up

@@ -8,12 +8,16 @@ from typing import Any
 import uvicorn
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
 from pydantic.json_schema import models_json_schema
 
 from redline.limits import DEFAULT_QUOTA
 from redline_api import monitoring, problems
-from redline_api.gate import API, Gate
-from redline_api.rest import experiments, explanations, perception, runs, tokens, tracks
+from redline_api.gate import Gate
+from redline_api.pages import experiments as experiment_pages
+from redline_api.pages import runs as run_pages
+from redline_api.pages import session, submitting
+from redline_api.rest import experiments, explanations, perception, reports, runs, tokens, tracks
 from redline_api.rest.common import CardsExperiment, DrivingExperiment
 from redline_db.database import Database
 
@@ -38,7 +42,9 @@ def create_app(
     app.state.database, app.state.quota, app.state.wake_workers = database, quota, wake_workers
     # The gate checks the token. This dependency puts it in the schema.
     rest = APIRouter(
-        prefix=API, dependencies=[Depends(HTTPBearer(auto_error=False))], responses=problems.RESPONSES
+        prefix=problems.API,
+        dependencies=[Depends(HTTPBearer(auto_error=False))],
+        responses=problems.RESPONSES,
     )
     for router in (
         experiments.router,
@@ -47,11 +53,15 @@ def create_app(
         perception.router,
         tracks.router,
         tokens.router,
+        reports.router,
         monitoring.rest,
     ):
         rest.include_router(router)
     app.include_router(rest)
     app.include_router(monitoring.router)
+    for part in (session, experiment_pages, submitting, run_pages):
+        app.include_router(part.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(packages=[("redline_api.pages", "static")]))
     problems.install(app)
     app.add_middleware(Gate, database=database)
     app.add_middleware(monitoring.Stopwatch)

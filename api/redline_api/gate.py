@@ -9,13 +9,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from redline.errors import UnavailableError
 from redline.limits import MAX_EXPERIMENT_BYTES, MAX_TRACK_BYTES
 from redline.results import User
-from redline_api.problems import problem
+from redline_api.pages.rendering import see
+from redline_api.pages.session import COOKIE
+from redline_api.problems import API, FOR_PROGRAMS, problem
 from redline_db import tokens
 from redline_db.database import Database
 
-API = "/api/v1"
-_GUARDED = (API, "/metrics")
-_UPLOADS = (f"{API}/tracks", f"{API}/perception", "/explain/frame")
+_OPEN = ("/healthz", "/openapi.json", "/sign-in", "/static/")
+_UPLOADS = ("/tracks", f"{API}/perception", "/explain/frame")
 
 
 def _too_large(limit: int) -> str:
@@ -36,6 +37,17 @@ def _limited(receive: Receive, limit: int) -> Receive:
     return counting
 
 
+def _unknown() -> Response:
+    refusal = problem(401, "send a valid token as `Authorization: Bearer TOKEN`")
+    refusal.headers["WWW-Authenticate"] = "Bearer"
+    return refusal
+
+
+def _from_our_page(request: Request) -> bool:
+    """SameSite is not enough, because another port of this host counts as the same site."""
+    return request.headers.get("origin", "").partition("://")[2] == request.headers.get("host")
+
+
 class Gate:
     def __init__(self, app: ASGIApp, database: Database) -> None:
         self._app, self._database = app, database
@@ -52,16 +64,16 @@ class Gate:
 
     async def _refusal(self, request: Request, limit: int) -> Response | None:
         path = request.scope["path"]
-        if path.startswith(_GUARDED):
-            scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-            user = (
-                await run_in_threadpool(self._holder, secret.strip()) if scheme.lower() == "bearer" else None
-            )
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        by_header = scheme.lower() == "bearer"
+        if not path.startswith(_OPEN):
+            secret = secret.strip() if by_header else request.cookies.get(COOKIE, "")
+            user = await run_in_threadpool(self._holder, secret) if secret else None
             if user is None:
-                refusal = problem(401, "send a valid token as `Authorization: Bearer TOKEN`")
-                refusal.headers["WWW-Authenticate"] = "Bearer"
-                return refusal
+                return _unknown() if path.startswith(FOR_PROGRAMS) else see("/sign-in")
             request.state.user = user
+        if not by_header and request.method not in ("GET", "HEAD") and not _from_our_page(request):
+            return problem(403, "a browser may change things only from this server's own pages")
         if int(request.headers.get("content-length", 0)) > limit:
             return problem(413, _too_large(limit))
         if "\0" in path or b"%00" in request.scope["query_string"]:

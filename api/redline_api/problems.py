@@ -9,6 +9,10 @@ from pydantic import BaseModel, Field
 
 from redline.errors import STATUSES
 from redline.spec.base import explain
+from redline_api.pages.rendering import page
+
+API = "/api/v1"
+FOR_PROGRAMS = (API, "/metrics", "/healthz")
 
 
 class Problem(BaseModel):
@@ -41,7 +45,9 @@ def status_of(error: Exception) -> int:
     return next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
 
 
-async def _known(_: Request, error: Exception) -> Response:
+async def _known(request: Request, error: Exception) -> Response:
+    if not request.url.path.startswith(FOR_PROGRAMS):
+        return page(request, "problem", status_of(error), detail=str(error))
     return problem(status_of(error), str(error), getattr(error, "field", None) or None)
 
 

@@ -70,10 +70,5 @@ def read_upload(file: Path) -> bytes:
 def find_track(name: str) -> "Track":
     from redline.tracks import is_built_in
     from redline.tracks.builtin import builtin_track
-    from redline.tracks.table_file import read_table
-    from redline.tracks.track import Track
 
-    if is_built_in(name):
-        return builtin_track(name)
-    lab = open_lab()
-    return Track(read_table(lab.track_csv(name).encode()).points, lab.track(name).stripe_m)
+    return builtin_track(name) if is_built_in(name) else open_lab().geometry(name)

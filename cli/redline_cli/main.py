@@ -4,7 +4,18 @@ import sys
 
 import typer
 
-from redline_cli import cards, experiments, explanations, gazebo, runs, server, stack, tokens, tracks
+from redline_cli import (
+    cards,
+    experiments,
+    explanations,
+    gazebo,
+    publishing,
+    runs,
+    server,
+    stack,
+    tokens,
+    tracks,
+)
 
 _EXTRAS = {"docker": "server", "fastapi": "server", "psycopg": "server", "uvicorn": "server", "jax": "deep"}
 
@@ -17,6 +28,7 @@ app = typer.Typer(
 )
 app.add_typer(experiments.app)
 app.add_typer(runs.app)
+app.add_typer(publishing.app)
 app.add_typer(explanations.app)
 app.add_typer(cards.app)
 app.add_typer(gazebo.frames)

@@ -26,7 +26,7 @@ def _request(**options: Any) -> "LapRequest":
     return LapRequest.checked(**options)
 
 
-def _in_gazebo(run_id: str, request: "LapRequest") -> "Run":
+def in_gazebo(run_id: str, request: "LapRequest") -> "Run":
     from redline_cli.watching import follow
 
     lab = open_lab()
@@ -53,7 +53,7 @@ def evaluate(
         track=track, simulator=simulator, look=look, direction=direction, laps=laps, attempts=attempts
     )
     lab = open_lab()
-    records = lab.evaluate(run_id, request) if simulator == "fast" else _in_gazebo(run_id, request).laps
+    records = lab.evaluate(run_id, request) if simulator == "fast" else in_gazebo(run_id, request).laps
     if as_json:
         print_json(records if laps > 1 else records[0])
     else:
@@ -74,7 +74,7 @@ def trace(
     request = _request(
         track=track, simulator=simulator, look=look, direction=direction, laps=laps, attempts=attempts
     )
-    driver = run_id if simulator == "fast" else _in_gazebo(run_id, request).id
+    driver = run_id if simulator == "fast" else in_gazebo(run_id, request).id
     typer.echo(open_lab().trace(driver, request), nl=False)
 
 

@@ -19,8 +19,10 @@ def serve(
         int | None, typer.Option(min=0, max=1024, help="Workers. [default: one per core]")
     ] = None,
 ) -> None:
-    """Run the API and workers on the embedded store, with no Docker."""
+    """Run the API, pages and workers on the embedded store, with no Docker."""
+    from redline.spec.options import TokenRequest
     from redline_api.app import create_app, serve
+    from redline_db.lab import StoreLab
     from redline_db.settings import ServerSettings
     from redline_trainer.cores import cores
     from redline_trainer.embedded import standing_workers
@@ -28,6 +30,12 @@ def serve(
     database = open_database()
     # uvicorn sends itself the signal again once it has stopped, and runs must checkpoint before we go.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    typer.echo(f"Serving on http://{host}:{port}. Make a token with: redline token create NAME", err=True)
-    with standing_workers(database, cores() if jobs is None else jobs):
-        serve(create_app(database, ServerSettings().quota), host, port)
+    lab = StoreLab(database)
+    token = lab.create_token(TokenRequest(user=lab.user.name, admin=True))
+    typer.echo(f"Open http://{host}:{port}/sign-in?token={token.secret}", err=True)
+    typer.echo("For scripts and other users: redline token create NAME", err=True)
+    try:
+        with standing_workers(database, cores() if jobs is None else jobs):
+            serve(create_app(database, ServerSettings().quota), host, port)
+    finally:
+        lab.revoke_token(token.id)

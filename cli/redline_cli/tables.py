@@ -8,21 +8,17 @@ import typer
 from pydantic import BaseModel
 from rich.cells import cell_len
 
+from redline.reporting.table import setting
 from redline.results import Experiment, ExperimentSummary, Lap, Run, State, TrackInfo
 from redline.spec.experiment import swept_value
 
 
-def _text(value: Any) -> str:
-    if value is None:
-        return "-"
-    if isinstance(value, dict) and "kind" in value:
-        return " ".join(str(value[key]) for key in ("kind", "preset", "rows") if value.get(key))
-    return json.dumps(value) if isinstance(value, list | dict) else str(value)
-
-
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Plain columns, never wrapped or cut, so that ids can be copied and long tables print at once."""
-    lines = [list(header), *([_text(value) for value in row] for row in rows)]
+    lines = [
+        list(header),
+        *(["-" if value is None else str(setting(value)) for value in row] for row in rows),
+    ]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     texts = [
         "  ".join(
@@ -59,19 +55,8 @@ def print_experiments(experiments: Sequence[ExperimentSummary]) -> None:
     )
 
 
-def _lap_column(lap: Lap) -> str:
-    notes = [lap.simulator] * (lap.simulator != "fast") + ["reverse"] * (lap.direction == "reverse")
-    return " ".join([lap.track, *notes, *[f"lap {lap.lap}"] * (lap.lap > 1)])
-
-
-def _lap_result(lap: Lap) -> str:
-    return (
-        f"{lap.seconds:.1f} s" if lap.completed else f"{lap.ended.replace('_', ' ')} at {int(lap.percent)}%"
-    )
-
-
 def _results(run: Run) -> dict[str, str]:
-    results = {_lap_column(lap): _lap_result(lap) for lap in run.laps}
+    results = {lap.label: lap.result for lap in run.laps}
     if run.training and run.training.games_won:
         results["games won by seat"] = ", ".join(map(str, run.training.games_won))
     return results | {
@@ -110,7 +95,7 @@ def print_laps(laps: Sequence[Lap]) -> None:
         ("track", "result", "attempts", "mean speed", "mean deviation", "max deviation"),
         (
             (
-                *(_lap_column(lap), _lap_result(lap), lap.attempts, f"{lap.mean_speed_m_s:.2f} m/s"),
+                *(lap.label, lap.result, lap.attempts, f"{lap.mean_speed_m_s:.2f} m/s"),
                 *(f"{lap.mean_deviation_m:.2f} m", f"{lap.max_deviation_m:.2f} m"),
             )
             for lap in laps

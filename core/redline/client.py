@@ -11,6 +11,7 @@ import httpx
 from pydantic import BaseModel, TypeAdapter
 
 from redline import errors
+from redline.arrays import Array, unpack
 from redline.errors import UnavailableError, UserError
 from redline.results import (
     UNFINISHED,
@@ -34,6 +35,8 @@ from redline.results import (
 )
 from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking, TokenRequest
 from redline.spec.questions import Question
+from redline.tracks.table_file import read_table
+from redline.tracks.track import Track
 
 Result = TypeVar("Result")
 _ERRORS = {status: kind for kind, status in errors.STATUSES.items()} | {401: errors.ForbiddenError}
@@ -174,6 +177,9 @@ class Client:
     def perceive(self, frame: bytes, options: FrameOptions) -> Perceived:
         return self._ask(Perceived, "POST", "perception", query=options, content=frame)
 
+    def path(self, run_id: str, request: LapRequest) -> Array:
+        return unpack(self._send("GET", "runs", run_id, "path", query=request).content)["trace"]
+
     def trace(self, run_id: str, request: LapRequest) -> str:
         return self._send("GET", "runs", run_id, "trace", query=request).text
 
@@ -188,6 +194,9 @@ class Client:
 
     def track(self, name: str) -> TrackInfo:
         return self._ask(TrackInfo, "GET", "tracks", name)
+
+    def geometry(self, name: str) -> Track:
+        return Track(read_table(self.track_csv(name).encode()).points, self.track(name).stripe_m)
 
     def track_csv(self, name: str) -> str:
         return self._send("GET", "tracks", name, "csv").text

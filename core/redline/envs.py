@@ -20,6 +20,7 @@ from redline.spec.driving import DrivingSpec
 from redline.tracks.track import Track
 
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": round(1 / STEP_S)}
+_ENDINGS = [ending.name.lower() for ending in Ending]
 
 
 def _spaces(spec: DrivingSpec) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
@@ -54,12 +55,12 @@ class LineFollowEnv(gymnasium.Env[Any, Any]):
         self.observation_space, self.action_space = _spaces(spec)
         self.render_mode, self._on_close = render_mode, on_close
         self._fleet = Fleet(spec, tracks, 1, simulator)
-        self._drive = self._fleet.drives[0]
+        self._drive, self._commands = self._fleet.drives[0], spec.commands
 
     def _info(self) -> dict[str, Any]:
         return {
-            "travelled_m": round(float(self._drive.travelled), 6),
-            "ending": Ending(self._drive.ending).name.lower(),
+            "travelled_m": round(float(self._drive["travelled"]), 6),
+            "ending": _ENDINGS[self._drive["ending"]],
         }
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
@@ -68,10 +69,20 @@ class LineFollowEnv(gymnasium.Env[Any, Any]):
         return self._fleet.observations[0].copy(), self._info()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        self._fleet.command(_checked([action], self._fleet))
-        self._fleet.advance()
-        reward, terminated, truncated = (column.item() for column in self._fleet.outcome())
-        return self._fleet.observations[0].copy(), reward, terminated, truncated, self._info()
+        fleet = self._fleet
+        if type(action) in (int, np.int64) and 0 <= action < len(self._commands):
+            self._drive["command_v"], self._drive["command_w"] = self._commands[action]
+        else:
+            fleet.command(_checked([action], fleet))
+        fleet.advance()
+        ending, reward = int(self._drive["ending"]), float(self._drive["reward"])
+        return (
+            fleet.observations[0].copy(),
+            reward,
+            ending >= Ending.WALL,
+            ending == Ending.TIME_LIMIT,
+            self._info(),
+        )
 
     def render(self) -> Any:
         return render(self._fleet.shared.world.cells, self._drive) if self.render_mode else None

@@ -40,11 +40,15 @@ def _advance_all(shared: Simulation, cars: Cars, seen: Array) -> None:
 
 
 @kernel
-def _draw_all(shared: Simulation, cars: Cars, depths: Array, seen: Array) -> None:
+def _advance_and_draw(shared: Simulation, cars: Cars, depths: Array, nothing: Array, seen: Array) -> None:
+    _advance_all(shared, cars, nothing)
+    rules = shared.world.rules
     for index in range(len(cars.drives)):
-        if cars.moving[index]:
+        if cars.moving[index] and rules.history == 1 and not rules.noise:
+            draw(shared.world.cells, cars.drives[index], seen[index], depths)
+        elif cars.moving[index]:
             draw(shared.world.cells, cars.drives[index], shared.frame, depths)
-            observe_frame(shared.world.rules, cars.drives[index], shared.frame, seen[index])
+            observe_frame(rules, cars.drives[index], shared.frame, seen[index])
 
 
 @kernel
@@ -65,6 +69,7 @@ class Fleet:
             new_drives(size, spec.seed), np.zeros((size, len(self.shared.readings))), np.ones(size, bool)
         )
         self.drives = self.cars.drives
+        self._scratch = np.empty(self.shared.frame.shape[1]), np.zeros((0, 0), np.float32)
         self._commands = np.array(spec.commands, float)
         self.continuous = not spec.commands
         self.observations = new_observations(spec, size)
@@ -94,8 +99,7 @@ class Fleet:
                 self._simulator.advance(self.car(index), NEVER)
                 look(self.car(index), self.observations[index])
         elif frame.size:
-            _advance_all(self.shared, self.cars, np.zeros((0, 0), np.float32))
-            _draw_all(self.shared, self.cars, np.empty(frame.shape[1]), self.observations)
+            _advance_and_draw(self.shared, self.cars, *self._scratch, self.observations)
         else:
             _advance_all(self.shared, self.cars, self.observations)
 

@@ -34,6 +34,23 @@ class Lap(_Simulated):
     mean_speed_m_s: float
     ended: Literal["finished", "wall", "line_lost", "stalled", "time_limit"]
 
+    @property
+    def label(self) -> str:
+        notes = {
+            self.simulator: self.simulator != "fast",
+            "reverse": self.direction == "reverse",
+            f"lap {self.lap}": self.lap > 1,
+        }
+        return " ".join([self.track, *filter(notes.get, notes)])
+
+    @property
+    def result(self) -> str:
+        return (
+            f"{self.seconds:.1f} s"
+            if self.completed
+            else f"{self.ended.replace('_', ' ')} at {int(self.percent)}%"
+        )
+
 
 class Training(_Simulated):
     """What happened while the agent learned."""

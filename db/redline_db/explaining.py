@@ -42,7 +42,8 @@ class Explainer:
     def __init__(self, lab: "StoreLab", run_id: str) -> None:
         self._lab, self._run_id, self._policy = lab, run_id, lab.policy(run_id)
         self._fitted: tuple[Estimator, Report] | None = None
-        self._path: Callable[[LapRequest, str], Array] = lru_cache(4)(
+        # The second argument is the track's hash, since a name can be given to another track.
+        self.path: Callable[[LapRequest, str], Array] = lru_cache(4)(
             lambda request, _: lab.path(run_id, request)
         )
 
@@ -129,7 +130,7 @@ class Explainer:
             raise FieldError("state", "this run drives; give a state, a frame, or a track and a step")
         with self._lab.database.reading() as connection:
             track = tracks.by_name(connection, question.track)
-        return subject.at_step(track, self._path(question.lap, track.sha256), question.step)
+        return subject.at_step(track, self.path(question.lap, track.sha256), question.step)
 
     def explain(self, question: Question, frame: bytes | None) -> Explanation:
         subject = self._subject

@@ -36,6 +36,7 @@ from redline.spec.experiment import Plan, parse_run, plan_experiment
 from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking, TokenRequest
 from redline.spec.questions import Question
 from redline.tracks.table_file import track_csv
+from redline.tracks.track import Track
 from redline_db import experiments, leaderboard, presence, runs, tokens, tracks, users
 from redline_db.database import Database
 
@@ -151,9 +152,7 @@ class StoreLab:
     def _outing(self, run_id: str, request: LapRequest) -> "Outing":
         from redline.laps import Outing
 
-        policy = self.policy(run_id)
-        with self.database.reading() as connection:
-            return Outing(policy, tracks.by_name(connection, request.track), request)
+        return Outing(self.policy(run_id), self.geometry(request.track), request)
 
     def evaluate(self, run_id: str, request: LapRequest) -> list[Lap]:
         from redline.sim.loop import FastSimulator
@@ -177,19 +176,19 @@ class StoreLab:
 
         return trace_csv(self.path(run_id, request))
 
-    def _explainer(self, run_id: str) -> "Explainer":
+    def explainer(self, run_id: str) -> "Explainer":
         from redline_db.explaining import explainer
 
         return explainer(self.database, self.run(run_id).require_success().id)
 
     def explain(self, run_id: str, question: Question, frame: bytes | None = None) -> Explanation:
-        return self._explainer(run_id).explain(question, frame)
+        return self.explainer(run_id).explain(question, frame)
 
     def calibration(self, run_id: str) -> dict[Method, Reliability]:
-        return self._explainer(run_id).fitted()[1]
+        return self.explainer(run_id).fitted()[1]
 
     def match(self, run_id: str, number: int) -> list[Turn]:
-        return self._explainer(run_id).match(number)
+        return self.explainer(run_id).match(number)
 
     def perceive(self, frame: bytes, options: FrameOptions) -> Perceived:
         from redline.pictures import perceive
@@ -216,9 +215,12 @@ class StoreLab:
         with self.database.reading() as connection:
             return tracks.info(connection, name)
 
-    def track_csv(self, name: str) -> str:
+    def geometry(self, name: str) -> Track:
         with self.database.reading() as connection:
-            return track_csv(tracks.by_name(connection, name))
+            return tracks.by_name(connection, name)
+
+    def track_csv(self, name: str) -> str:
+        return track_csv(self.geometry(name))
 
     def leaderboard(self, track: str, ranking: Ranking) -> list[Placing]:
         with self.database.reading() as connection:

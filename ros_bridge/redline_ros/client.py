@@ -9,6 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from redline.arrays import Array
+from redline.camera import HEIGHT_PX, WIDTH_PX
 from redline.errors import NO_GAZEBO, SimulatorBusyError, SimulatorLostError
 from redline.scene import Scene
 from redline.sim.cars import STEP_S, obey
@@ -16,6 +18,7 @@ from redline.sim.laser import reduce_scan
 from redline.sim.loop import Simulator, conclude, may_continue, sense
 from redline.sim.referee import begin_episode, follow
 from redline.sim.state import Ending, Simulation
+from redline.tracks.track import Track
 from redline_gazebo.child import Child, ChildError
 from redline_gazebo.server import LOAD_SECONDS
 from redline_gazebo.world import RENDERER
@@ -62,6 +65,12 @@ class GazeboLease:
 
     def step(self, v: float, w: float) -> dict[str, Any]:
         return dict(self._call("step", float(v), float(w), round(STEP_S * 1e9)))
+
+    def view_from(self, track: Track, look: str, pose: Any) -> Array:
+        """The full frame at one row of a trace."""
+        self.load(Scene(track, look=look, frame=(WIDTH_PX, HEIGHT_PX)))
+        pixels = self.place(pose["x"], pose["y"], math.atan2(pose["sin"], pose["cos"]))["frame"]
+        return np.frombuffer(pixels, np.uint8).reshape(HEIGHT_PX, WIDTH_PX, 3).copy()
 
     def close(self) -> None:
         with suppress(SimulatorLostError):

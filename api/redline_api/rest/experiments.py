@@ -26,7 +26,7 @@ async def _wake_workers(request: Request, tasks: BackgroundTasks) -> None:
     tasks.add_task(request.app.state.wake_workers)
 
 
-_WAKES = [Depends(_wake_workers)]
+WAKES = [Depends(_wake_workers)]
 Key = Annotated[
     str | None, Header(max_length=200, description="Sending it again returns the experiment that it made.")
 ]
@@ -36,13 +36,13 @@ class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
 
-@router.post("/experiments", status_code=202, dependencies=_WAKES, openapi_extra=EXPERIMENT_BODY)
+@router.post("/experiments", status_code=202, dependencies=WAKES, openapi_extra=EXPERIMENT_BODY)
 def submit(lab: Lab, body: Body, idempotency_key: Key = None) -> Experiment:
     """Once this answers, every run is stored and will end with one result."""
     return lab.submit(body, idempotency_key)
 
 
-@router.post("/runs/{run_id}/continue", status_code=202, dependencies=_WAKES, openapi_extra=EXPERIMENT_BODY)
+@router.post("/runs/{run_id}/continue", status_code=202, dependencies=WAKES, openapi_extra=EXPERIMENT_BODY)
 def continue_run(lab: Lab, run_id: str, body: Body, idempotency_key: Key = None) -> Experiment:
     """Submit an experiment that starts from this run's policy. The body holds the keys that change."""
     if not isinstance(body, dict):
@@ -97,13 +97,13 @@ def cancel(lab: Lab, experiment_id: str) -> ExperimentSummary:
     return lab.cancel(experiment_id)
 
 
-@router.post("/experiments/{experiment_id}/retry", dependencies=_WAKES)
+@router.post("/experiments/{experiment_id}/retry", dependencies=WAKES)
 def retry(lab: Lab, experiment_id: str) -> ExperimentSummary:
     """Queue the failed runs again."""
     return lab.retry(experiment_id)
 
 
-@router.post("/experiments/{experiment_id}/resume", dependencies=_WAKES)
+@router.post("/experiments/{experiment_id}/resume", dependencies=WAKES)
 def resume(lab: Lab, experiment_id: str) -> ExperimentSummary:
     """Queue the cancelled and failed runs again."""
     return lab.resume(experiment_id)

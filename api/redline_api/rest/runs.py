@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
+from redline.arrays import pack
 from redline.results import Episodes, Experiment, Lap, QTable, Run
 from redline.spec.options import LapRequest
 from redline.table_export import q_table_csv
@@ -56,3 +57,9 @@ def evaluate(lab: Lab, run_id: str, request: LapRequest) -> list[Lap] | Response
 def trace(lab: Lab, run_id: str, request: Annotated[LapRequest, Query()]) -> str:
     """A lap as `t,x,y,yaw,v,w`, a row per step."""
     return lab.trace(run_id, request)
+
+
+@router.get("/path", response_class=_Download)
+def path(lab: Lab, run_id: str, request: Annotated[LapRequest, Query()]) -> Response:
+    """The same lap at full precision, as an `.npz` with one record array."""
+    return _Download(pack({"trace": lab.path(run_id, request)}))

@@ -4,10 +4,10 @@ import numpy as np
 
 from redline import camera
 from redline.compiled import Array, Record, inlined, kernel
-from redline.sim.course import REACH_CELLS, cell_at, locate
+from redline.sim.course import REACH_CELLS, cell_at, lay_out, locate
 from redline.sim.rays import wall_distance
 from redline.sim.sight import View, ahead_of, camera_view, stripe_span
-from redline.tracks.track import SPACING_M
+from redline.tracks.track import SPACING_M, Track
 
 WALL_HEIGHT_M = 0.5
 SKY = (150, 195, 240)
@@ -85,3 +85,8 @@ def render(
     frame = np.empty((height, width, 3), np.uint8)
     draw(cells, drive, frame, np.empty(width))
     return frame
+
+
+def view_from(track: Track, pose: Record) -> Array:
+    """The full frame at one row of a trace."""
+    return render(lay_out([track])[0], pose)

@@ -89,14 +89,14 @@ def _parse_child(given: Mapping[str, Any], find_run: FindRun) -> RunSpec:
     return spec
 
 
-def _with_key(spec: Mapping[str, Any], dotted: str, value: Any) -> dict[str, Any]:
+def with_key(spec: Mapping[str, Any], dotted: str, value: Any) -> dict[str, Any]:
     key, _, rest = dotted.partition(".")
     if not rest:
         return {**spec, key: value}
     section = spec.get(key, {})
     if not isinstance(section, Mapping):
         raise FieldError(f"sweep.{dotted}", f"'{key}' is not a section")
-    return {**spec, key: _with_key(section, rest, value)}
+    return {**spec, key: with_key(section, rest, value)}
 
 
 def _check_top_level(body: Any) -> None:
@@ -135,7 +135,7 @@ def plan_experiment(body: Any, find_run: FindRun = _no_runs) -> Plan:
         for key, value in sorted(
             zip(heading.sweep, values, strict=True), key=lambda pair: pair[0].count(".")
         ):
-            spec = _with_key(spec, key, value)
+            spec = with_key(spec, key, value)
         runs.append(parse_run(spec) if spec.get("parent") is None else _parse_child(spec, find_run))
     _check_opponents(runs, find_run)
     return Plan(heading.name, list(heading.sweep), runs)

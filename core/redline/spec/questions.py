@@ -47,6 +47,8 @@ class Question(Section):
     simulator: SimulatorName = "fast"
     look: Look = "flat"
     direction: Direction = "forward"
+    laps: Count = 1
+    attempts: Count = 3
     match: Count | None = Field(default=None, ge=0, lt=2**32, description="The number of a sample match.")
     step: Count | None = Field(default=None, ge=0)
     hand: Annotated[Annotated[list[Card], Field(min_length=1, max_length=HAND)] | None, _CARDS] = None
@@ -74,4 +76,4 @@ class Question(Section):
 
     @property
     def lap(self) -> LapRequest:
-        return LapRequest.checked(**self.model_dump(include={"track", "simulator", "look", "direction"}))
+        return LapRequest.checked(**self.model_dump(include=set(LapRequest.model_fields)))

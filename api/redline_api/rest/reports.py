@@ -1,0 +1,74 @@
+"""Tables, figures and reports to download."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, TypeVar
+
+from fastapi import APIRouter, Response
+from fastapi.responses import HTMLResponse
+from matplotlib.figure import Figure
+
+from redline.errors import NotFoundError
+from redline.figures.drawing import FORMATS, figure_bytes
+from redline.figures.run import figures_of
+from redline.figures.sweep import sweep_figure
+from redline.figures.track import track_figure
+from redline.reporting.report import report_html
+from redline.reporting.summaries import tables_of
+from redline.spec.base import suggestion
+from redline_api.rest.common import CsvResponse, Lab
+
+router = APIRouter(tags=["reports"])
+Found = TypeVar("Found")
+Picture = Literal["png", "pdf", "svg"]
+_PICTURE: dict[str, Any] = {
+    "response_class": Response,
+    "responses": {200: {"content": {kind: {} for kind in FORMATS.values()}}},
+}
+
+
+def _named(what: str, name: str, known: Mapping[str, Found]) -> Found:
+    if name not in known:
+        raise NotFoundError(
+            f"there is no {what} '{name}'" + (f"; {suggestion(name, known)}" if known else "")
+        )
+    return known[name]
+
+
+def _picture(figure: Figure, form: str) -> Response:
+    return Response(figure_bytes(figure, form), media_type=FORMATS[form])
+
+
+@router.get("/experiments/{experiment_id}/report", response_class=HTMLResponse)
+def report(lab: Lab, experiment_id: str) -> HTMLResponse:
+    experiment = lab.experiment(experiment_id)
+    saved_as = {"Content-Disposition": f'attachment; filename="{experiment.id}.html"'}
+    return HTMLResponse(report_html(lab, experiment), headers=saved_as)
+
+
+@router.get("/experiments/{experiment_id}/tables/{name}", response_class=CsvResponse)
+def table(lab: Lab, experiment_id: str, name: str, format: Literal["csv", "tex"] = "csv") -> Response:
+    """`runs`, `best-laps`, `settings`, or `by-KEY` for a swept key."""
+    found = _named("table", name, tables_of(lab, lab.experiment(experiment_id)))()
+    return (
+        CsvResponse(found.csv())
+        if format == "csv"
+        else Response(found.latex(), media_type="application/x-tex")
+    )
+
+
+@router.get("/experiments/{experiment_id}/figures/{key}", **_PICTURE)
+def figure_of_sweep(lab: Lab, experiment_id: str, key: str, format: Picture = "png") -> Response:
+    experiment = lab.experiment(experiment_id)
+    _named("swept key", key, dict.fromkeys(experiment.swept))
+    return _picture(sweep_figure(experiment, key), format)
+
+
+@router.get("/runs/{run_id}/figures/{name}", **_PICTURE)
+def figure_of_run(lab: Lab, run_id: str, name: str, format: Picture = "png") -> Response:
+    """`reward`, `steps`, `states`, `q-table`, `path-N` for a lap, `success` or `reliability`."""
+    return _picture(_named("figure", name, figures_of(lab, lab.run(run_id)))[1](), format)
+
+
+@router.get("/tracks/{name}/figure", **_PICTURE)
+def figure_of_track(lab: Lab, name: str, format: Picture = "png") -> Response:
+    return _picture(track_figure(lab.geometry(name))[0], format)

@@ -1,0 +1,45 @@
+"""A sweep's results against one of its keys."""
+
+from matplotlib.figure import Figure
+
+from redline.reporting.groups import group_runs
+from redline.reporting.table import shown
+from redline.results import Experiment
+
+_MOST_PANELS, _MOST_GROUPS, _LABEL_LETTERS = 4, 30, 22
+
+
+def sweep_figure(experiment: Experiment, key: str) -> Figure:
+    every = group_runs(experiment.runs, [key])
+    groups = every[:_MOST_GROUPS]
+    estimates = [group.estimates() for group in groups]
+    headings = list(dict.fromkeys(heading for found in estimates for heading in found))[:_MOST_PANELS]
+    drives = any(group.laps[1] for group in groups)
+    count = max(len(headings) + drives, 1)
+    figure = Figure((5.4, 0.6 + count * (0.65 + 0.2 * len(groups))), layout="constrained")
+    panels = list(figure.subplots(count, squeeze=False).ravel())
+    for axes in panels:
+        axes.set_yticks(range(len(groups)), [shown(group.settings[0])[:_LABEL_LETTERS] for group in groups])
+        axes.set_ylim(len(groups) - 0.5, -0.5)
+    figure.supylabel(
+        key + (f" (first {len(groups)} of {len(every):,})" if len(groups) < len(every) else ""),
+        fontsize="medium",
+    )
+    if drives:
+        panels[0].barh(
+            range(len(groups)),
+            [100 * group.laps[0] / max(group.laps[1], 1) for group in groups],
+            0.6,
+            color="C1",
+        )
+        panels.pop(0).set(xlabel="Laps completed (%)", xlim=(0, 100))
+    for axes, heading in zip(panels, headings, strict=False):
+        points = [
+            (found[heading].mean, row, found[heading].margin or 0)
+            for row, found in enumerate(estimates)
+            if heading in found
+        ]
+        means, rows, margins = zip(*points, strict=True)
+        axes.errorbar(means, rows, xerr=margins, fmt="o", capsize=3)
+        axes.set_xlabel(heading)
+    return figure

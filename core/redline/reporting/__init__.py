@@ -1,0 +1,1 @@
+"""Results summed up for people: tables, the report and the film."""

@@ -1,0 +1,19 @@
+"""Makes the README's screenshot and film: `make pictures`."""
+
+import tempfile
+from pathlib import Path
+
+from tests.browser import chromium_page
+from tests.servers import serving
+from tests.support import ROOT, Command
+
+with tempfile.TemporaryDirectory() as folder:
+    redline = Command(Path(folder))
+    run = redline.json("run", ROOT / "examples/racer.yaml")["runs"][0]["id"]
+    redline("video", run, "--track", "simple", "--seconds", 20, "-o", ROOT / "docs/lap.gif")
+    with serving(redline) as url, chromium_page(1200, 1010) as page:
+        page.goto(f"{url}/sign-in?token={redline('token', 'create', 'lab').strip()}")
+        page.goto(f"{url}/runs/{run}/laps/0")
+        page.get_by_label("Step").fill("290")
+        page.locator("[data-part=why][data-step='290']").wait_for()
+        page.screenshot(path=ROOT / "docs/replay.png")
