@@ -107,12 +107,13 @@ class DrivingSubject(Subject):
         if arena.continuous:
             own = scores.clip(-1, 1)
             actions, features = own[:, None] + np.array(list(_CHANGES.values())), np.hstack([features, own])
-            scores = np.zeros(actions.shape[:2])
+            scores, chosen = np.zeros(actions.shape[:2]), np.zeros(len(own), np.int64)
         else:
             actions = np.broadcast_to(np.arange(scores.shape[1]), scores.shape)
-        return Situations(
-            features, codes, np.ones(scores.shape, bool), scores.argmax(axis=1), scores, actions
-        )
+            # A table breaks its ties at random.
+            luck = np.random.default_rng(arena.drives["steps"].sum()).random(scores.shape)
+            chosen = ((scores == scores.max(axis=1, keepdims=True)) + luck).argmax(axis=1)
+        return Situations(features, codes, np.ones(scores.shape, bool), chosen, scores, actions)
 
     def _standing(self, speed: float | None, turn: float | None) -> Fleet:
         if self._spec.sees_speeds and speed is None:
@@ -164,7 +165,12 @@ class DrivingSubject(Subject):
             if sim.frame.size:
                 draw(sim.world.cells, sim.drive, sim.frame, np.empty(sim.frame.shape[1]))
             look(sim, fleet.observations[0])
-        return self.situations(fleet, np.arange(1))
+        now = self.situations(fleet, np.arange(1))
+        if step + 1 < len(trace) and not self._spec.command_delay:
+            driven = (trace[step + 1]["v"], trace[step + 1]["w"])
+            if driven in self._spec.commands:
+                now.chosen[0] = self._spec.commands.index(driven)
+        return now
 
 
 def _redness(frames: Array) -> Array:

@@ -41,5 +41,5 @@ def sweep_figure(experiment: Experiment, key: str) -> Figure:
         ]
         means, rows, margins = zip(*points, strict=True)
         axes.errorbar(means, rows, xerr=margins, fmt="o", capsize=3)
-        axes.set_xlabel(heading)
+        axes.set(xlabel=heading, xlim=(max(axes.get_xlim()[0], 0), None))
     return figure

@@ -10,7 +10,9 @@ from redline.compiled import Array, new_record
 from redline.pilots.table import advice_slot, empty_policy, find_slot, load_table, table_policy
 from redline.results import Training
 from redline.sim.loop import Actor, Simulator
+from redline.sim.records import add_episodes
 from redline.sim.setup import build_world, new_simulation
+from redline.sim.state import Ending
 from redline.spec.agents import TableAgent
 from redline.spec.driving import DrivingSpec
 from redline.tracks.track import Track
@@ -78,7 +80,7 @@ class TableTrainer(Trainer):
     def summary(self) -> Training:
         tally = self._sim.tally
         return Training(
-            episodes=self._sim.drive.episodes,
+            episodes=self.history()["episodes"].sum(),
             first_lap_step=tally.first_lap_step or None,
             first_lap_episode=tally.first_lap_episode or None,
             final_epsilon=self._learner.mind.epsilon,
@@ -87,4 +89,8 @@ class TableTrainer(Trainer):
         )
 
     def history(self) -> Array:
-        return self._sim.history[: self._sim.tally.used]
+        """With the episode under way, which may be the only one."""
+        drive, tally, history = self._sim.drive, self._sim.tally.base.copy()[0], self._sim.history.copy()
+        if drive.ending == Ending.RUNNING and drive.episode_steps:
+            add_episodes(tally, history, 1, drive.episode_steps, drive.episode_reward, 0)
+        return history[: tally.used]
