@@ -23,8 +23,9 @@ x-often: &often {interval: 5s, timeout: 5s, retries: 3, start_period: 120s}
 x-lab: &lab
   <<: [*service, *image]
   networks: [backend, ros]
-  volumes: ["secrets:/secrets:ro"]
+  volumes: ["secrets:/secrets:ro", "${REDLINE_REWARDS:-./rewards}:/rewards:ro"]
   environment:
+    REDLINE_REWARDS: /rewards
     ROS_MASTER_URI: &master http://ros-master:11311
     REDLINE_DATABASE_URL: postgresql+psycopg://redline@postgres/redline
     REDLINE_SECRETS: /secrets

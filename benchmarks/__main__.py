@@ -3,7 +3,17 @@
 import importlib
 import sys
 
-GROUPS = ("training", "study", "server", "gazebo", "gazebo_stack", "environments", "agents", "cards")
+GROUPS = (
+    "training",
+    "study",
+    "server",
+    "gazebo",
+    "gazebo_stack",
+    "environments",
+    "agents",
+    "cards",
+    "features",
+)
 
 print("| Measurement | Redline | Baseline | Ratio |\n|---|---|---|---|")
 for group in sys.argv[1:] or GROUPS:

@@ -1,6 +1,7 @@
 """The container stack: the study, queue overhead, recovery, and a store of 100,000 runs."""
 
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -39,7 +40,7 @@ def fill_store(stack, experiment, runs=100_000):
 
 def slow_answer(http, path):
     """The 95th percentile."""
-    times = [seconds(lambda: http.get(path).raise_for_status()) for _ in range(100)]
+    times = [seconds(lambda: http.get(path).raise_for_status()) for _ in range(40)]
     return f"{1000 * np.percentile(times, 95):.0f} ms"
 
 
@@ -59,6 +60,28 @@ def _recovery(stack, client):
     taken = seconds(lambda: wait_for(lambda: stack.sql(query) == "2", every=0.3))
     client.cancel(experiment)
     return f"{taken:.0f} s"
+
+
+def _pages(http, url, client, study):
+    cards = _complete(client, {"task": "chefs_hat", "steps": 100_000}).id
+    run = f"runs/{study}-0"
+    for name, path in {
+        "Page: experiments": "",
+        "Page: the study": f"experiments/{study}",
+        "Page: a run": run,
+        "Page: one of its figures": f"api/v1/{run}/figures/reward?format=svg",
+        "Page: a replay": f"{run}/laps/1",
+        "Page: a replay's frame": f"{run}/laps/1/frame?step=5000",
+        "Page: a leaderboard": "leaderboards?track=montreal",
+        "REST: explain a state": f"api/v1/{run}/explain?state=2",
+        "REST: explain a step of a lap": f"api/v1/{run}/explain?track=montreal&step=9000",
+        "REST: explain a hand": f"api/v1/runs/{cards}/explain?hand=2,5,5,7,8,8,9,10,10,11,11,J",
+    }.items():
+        http.get(f"{url}/{path}", timeout=300)
+        yield f"{name} (95th percentile)", slow_answer(http, f"{url}/{path}")
+    with ThreadPoolExecutor(20) as pool:
+        taken = seconds(lambda: list(pool.map(lambda _: http.get(run).raise_for_status(), range(1000))))
+    yield "REST: 20 clients reading runs", f"{1000 / taken:.0f} answers/s"
 
 
 def measure():
@@ -95,4 +118,5 @@ def measure():
             "leaderboard": "tracks/montreal/leaderboard",
         }.items():
             yield f"REST, 100,000 runs stored: {name} (95th percentile)", slow_answer(http, path)
+        yield from _pages(http, compose.url, client, study)
         yield "From a worker's death until its run goes again", _recovery(stack, client)

@@ -29,3 +29,12 @@ def lab(tmp_path):
 @pytest.fixture
 def redline(tmp_path):
     return Command(tmp_path)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a server or a trained run stay in one process. The slow stack tests go first."""
+    for item in items:
+        folder = item.path.parent.name
+        item.add_marker(pytest.mark.xdist_group(folder if folder in ("api", "stack") else item.path.stem))
+    items.sort(key=lambda item: item.path.parent.name != "stack")

@@ -17,6 +17,7 @@ from redline_api.gate import Gate
 from redline_api.pages import experiments as experiment_pages
 from redline_api.pages import runs as run_pages
 from redline_api.pages import session, submitting
+from redline_api.pages import tracks as track_pages
 from redline_api.rest import experiments, explanations, perception, reports, runs, tokens, tracks
 from redline_api.rest.common import CardsExperiment, DrivingExperiment
 from redline_db.database import Database
@@ -59,7 +60,7 @@ def create_app(
         rest.include_router(router)
     app.include_router(rest)
     app.include_router(monitoring.router)
-    for part in (session, experiment_pages, submitting, run_pages):
+    for part in (session, experiment_pages, submitting, run_pages, track_pages):
         app.include_router(part.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("redline_api.pages", "static")]))
     problems.install(app)

@@ -16,7 +16,7 @@ from redline_db import tokens
 from redline_db.database import Database
 
 _OPEN = ("/healthz", "/openapi.json", "/sign-in", "/static/")
-_UPLOADS = ("/tracks", f"{API}/perception", "/explain/frame")
+_UPLOADS = ("/tracks", "/policies", f"{API}/perception", "/explain/frame")
 
 
 def _too_large(limit: int) -> str:

@@ -41,7 +41,7 @@ def _survey_ros() -> dict[str, list[str]]:
     return survey()
 
 
-def open_lab() -> "StoreLab | Client":
+def open_lab(local_folder: Path | None = None) -> "StoreLab | Client":
     from redline_cli.settings import Settings
 
     settings = Settings()
@@ -51,7 +51,9 @@ def open_lab() -> "StoreLab | Client":
         return Client(settings.server, settings.token)
     from redline_db.lab import StoreLab
 
-    return StoreLab(open_database(), survey_ros=None if settings.database_url else _survey_ros)
+    return StoreLab(
+        open_database(), survey_ros=None if settings.database_url else _survey_ros, local_folder=local_folder
+    )
 
 
 def print_json(value: object) -> None:

@@ -2,14 +2,32 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from redline_cli.common import AsJson, ExperimentId, Jobs, open_lab, print_json
 
+if TYPE_CHECKING:
+    from redline.spec.experiment import Plan
+
 app = typer.Typer()
 File = Annotated[Path, typer.Argument(help="An experiment in YAML or JSON.")]
+
+
+def _runnable(plan: "Plan") -> "Plan":
+    """Finds now what would fail every run on this machine."""
+    from redline.spec.agents import DeepAgent
+    from redline.spec.driving import DrivingSpec
+
+    for spec in plan.runs:
+        if isinstance(spec.agent, DeepAgent) and spec.steps and not find_spec("jax"):
+            raise ModuleNotFoundError(name="jax")
+        if isinstance(spec, DrivingSpec) and spec.reward.python:
+            from redline_trainer.own_reward import reward_address
+
+            reward_address(spec)
+    return plan
 
 
 @app.command()
@@ -21,14 +39,12 @@ def run(
 ) -> None:
     """Run an experiment to its end."""
     from redline.client import Client
-    from redline.spec.experiment import needs_jax, read_experiment
+    from redline.spec.experiment import read_experiment
     from redline_cli.watching import see_through
 
     body = read_experiment(file)
-    lab = open_lab()
-    if not isinstance(lab, Client) and not find_spec("jax") and needs_jax(body, lab.run):
-        raise ModuleNotFoundError(name="jax")
-    experiment = lab.submit(body)
+    lab = open_lab(file.parent)
+    experiment = lab.submit(body) if isinstance(lab, Client) else lab.submit_plan(_runnable(lab.plan(body)))
     if not detach:
         see_through(lab, experiment, jobs, as_json=as_json)
     elif as_json:
@@ -42,7 +58,7 @@ def validate(file: File, as_json: AsJson = False) -> None:
     """Check an experiment and count its runs, without running it."""
     from redline.spec.experiment import read_experiment
 
-    size = open_lab().validate(read_experiment(file))
+    size = open_lab(file.parent).validate(read_experiment(file))
     if as_json:
         print_json(size)
     else:

@@ -75,9 +75,9 @@ def calibration(
     report = open_lab().calibration(run_id)
     if plot:
         from redline.figures.calibration import reliability_figure
-        from redline.figures.drawing import figure_bytes
+        from redline.figures.drawing import save_figure
 
-        plot.write_bytes(figure_bytes(reliability_figure(report), plot.suffix.lstrip(".").lower()))
+        save_figure(reliability_figure(report), plot)
     if as_json:
         return print_json(report)
     return print_table(

@@ -9,6 +9,7 @@ from redline_cli import (
     experiments,
     explanations,
     gazebo,
+    policies,
     publishing,
     runs,
     server,
@@ -35,6 +36,7 @@ app.add_typer(gazebo.frames)
 app.add_typer(server.app)
 app.add_typer(gazebo.app, name="gazebo")
 app.add_typer(tracks.app, name="track")
+app.add_typer(policies.app, name="policy")
 app.add_typer(tokens.app, name="token")
 app.add_typer(stack.app, name="stack")
 

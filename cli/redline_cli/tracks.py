@@ -8,26 +8,27 @@ import typer
 from redline_cli.common import AsJson, open_lab, print_json, read_upload
 
 app = typer.Typer(help="Import circuits, look at them, and rank laps on them.", no_args_is_help=True)
+Preview = Annotated[Path | None, typer.Option(help="Draw it, with axes in metres: .png, .pdf or .svg.")]
 
 
 @app.command("import")
 def import_track(
-    file: Annotated[Path, typer.Argument(help="A table of x, y, right width and left width, in metres.")],
+    file: Annotated[Path, typer.Argument(help="A table of x, y and widths in metres, or DeepRacer's .npy.")],
     name: Annotated[str, typer.Option(help="What experiments will call it.")],
     scale: Annotated[float, typer.Option(help="Multiplies every length in the file.")] = 1.0,
     stripe: Annotated[float, typer.Option(help="The red line's width in metres.")] = 0.11,
     replace: Annotated[
         bool, typer.Option("--replace", help="Take the name over from another track.")
     ] = False,
+    preview: Preview = None,
     as_json: AsJson = False,
 ) -> None:
     """Add a circuit from a file."""
     from redline.spec.options import ImportOptions
-    from redline_cli.tables import print_track
 
     options = ImportOptions.checked(name=name, scale=scale, stripe_m=stripe, replace=replace)
     data = read_upload(file)
-    (print_json if as_json else print_track)(open_lab().import_track(data, options))
+    show(open_lab().import_track(data, options).name, preview, as_json)
 
 
 @app.command("list")
@@ -39,11 +40,17 @@ def list_tracks(as_json: AsJson = False) -> None:
 
 
 @app.command()
-def show(name: str, as_json: AsJson = False) -> None:
+def show(name: str, preview: Preview = None, as_json: AsJson = False) -> None:
     """Describe one circuit."""
     from redline_cli.tables import print_track
 
-    (print_json if as_json else print_track)(open_lab().track(name))
+    lab = open_lab()
+    (print_json if as_json else print_track)(lab.track(name))
+    if preview:
+        from redline.figures.drawing import save_figure
+        from redline.figures.track import track_figure
+
+        save_figure(track_figure(lab.geometry(name))[0], preview)
 
 
 @app.command()

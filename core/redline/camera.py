@@ -24,9 +24,14 @@ ROW_STATES = LOST_STATE + 1
 
 # Line points are whole or half pixels, and looking their state up is quicker than dividing.
 _POINTS = np.arange(NOT_SEEN, WIDTH_PX, 0.5)
-_STATES = np.where(_POINTS < 0, LOST_STATE, np.rint((CENTRE_PX - _POINTS) / SECTOR_PX) + LAST_SECTOR).astype(
-    "u1"
-)
+_OFFSETS = (CENTRE_PX - _POINTS) / SECTOR_PX
+# Ours, and then those of the tools whose tables we import. Their last sector doubles as the lost line.
+SECTOR_RULES = {
+    "round": np.rint(_OFFSETS),
+    "truncate": np.trunc(_OFFSETS) + 1,
+    "floor": np.floor(_OFFSETS) + 1,
+}
+_STATES = np.where(_POINTS < 0, LOST_STATE, np.array(list(SECTOR_RULES.values())) + LAST_SECTOR).astype("u1")
 
 
 def row_distance(row: Array) -> Array:
@@ -35,17 +40,23 @@ def row_distance(row: Array) -> Array:
 
 
 @inlined
-def row_state(point: float) -> int:
-    return int(_STATES[np.uint64(int(2.0 * point + 2.0))])
+def row_state(point: float, rule: int) -> int:
+    return int(_STATES[np.uint64(rule), np.uint64(int(2.0 * point + 2.0))])
 
 
 @inlined
-def state_code(points: Array) -> int:
+def state_code(points: Array, rule: int = 0) -> int:
     """One number for the states of all rows, with the first row as the leading digit."""
     code = 0
     for point in points:
-        code = code * ROW_STATES + row_state(point)
+        code = code * ROW_STATES + row_state(point, rule)
     return code
+
+
+def point_in(sector: int | None, rule: str) -> float | None:
+    """A line point in the middle of a sector, or None if the rule has no such sector."""
+    points = _POINTS[(SECTOR_RULES[rule] == sector) & (_POINTS >= 0)] if sector is not None else _POINTS[:1]
+    return float(points[len(points) // 2]) if len(points) else None
 
 
 def sectors(code: int, rows: int) -> list[int | None]:

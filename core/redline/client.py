@@ -4,7 +4,7 @@ import json
 import secrets
 import time
 from collections.abc import Generator
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -37,6 +37,9 @@ from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listin
 from redline.spec.questions import Question
 from redline.tracks.table_file import read_table
 from redline.tracks.track import Track
+
+if TYPE_CHECKING:
+    from redline.foreign.tables import ForeignTable
 
 Result = TypeVar("Result")
 _ERRORS = {status: kind for kind, status in errors.STATUSES.items()} | {401: errors.ForbiddenError}
@@ -105,6 +108,9 @@ class Client:
             except UnavailableError:
                 time.sleep(0.5)
         return self._post_experiment(Experiment, body, **headers)
+
+    def import_policy(self, table: "ForeignTable") -> Experiment:
+        return self._ask(Experiment, "POST", "policies", json=table.model_dump())
 
     def watch(self, experiment_id: str) -> Generator[Progress, None, None]:
         """Progress until the experiment ends, through restarts of the server."""

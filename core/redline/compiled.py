@@ -41,7 +41,9 @@ def cache_root() -> str:
 @cache
 def _compiled_sources(package: Path) -> bytes:
     sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
-    return b"".join(source for source in sources if b"redline.compiled" in source)
+    return b"".join(
+        source for source in sources if b"redline.compiled" in source or b"numba.extending" in source
+    )
 
 
 @cache

@@ -54,8 +54,8 @@ class LineFollowEnv(gymnasium.Env[Any, Any]):
     ) -> None:
         self.observation_space, self.action_space = _spaces(spec)
         self.render_mode, self._on_close = render_mode, on_close
-        self._fleet = Fleet(spec, tracks, 1, simulator)
-        self._drive, self._commands = self._fleet.drives[0], spec.commands
+        self.fleet = Fleet(spec, tracks, 1, simulator)
+        self._drive, self._commands = self.fleet.drives[0], spec.commands
 
     def _info(self) -> dict[str, Any]:
         return {
@@ -65,11 +65,11 @@ class LineFollowEnv(gymnasium.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        self._fleet.reset(int(self.np_random.integers(2**32)))
-        return self._fleet.observations[0].copy(), self._info()
+        self.fleet.reset(int(self.np_random.integers(2**32)))
+        return self.fleet.observations[0].copy(), self._info()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        fleet = self._fleet
+        fleet = self.fleet
         if type(action) in (int, np.int64) and 0 <= action < len(self._commands):
             self._drive["command_v"], self._drive["command_w"] = self._commands[action]
         else:
@@ -85,7 +85,7 @@ class LineFollowEnv(gymnasium.Env[Any, Any]):
         )
 
     def render(self) -> Any:
-        return render(self._fleet.shared.world.cells, self._drive) if self.render_mode else None
+        return render(self.fleet.shared.world.cells, self._drive) if self.render_mode else None
 
     def close(self) -> None:
         self._on_close()
@@ -101,19 +101,19 @@ class LineFollowVectorEnv(VectorEnv[Any, Any, Any]):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.num_envs, self.render_mode = num_envs, render_mode
-        self._fleet = Fleet(spec, tracks, num_envs)
-        self._fleet.reset()
+        self.fleet = Fleet(spec, tracks, num_envs)
+        self.fleet.reset()
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        self._fleet.reset(int(self.np_random.integers(2**32)))
-        return self._fleet.observations.copy(), {}
+        self.fleet.reset(int(self.np_random.integers(2**32)))
+        return self.fleet.observations.copy(), {}
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        self._fleet.command(_checked(actions, self._fleet))
-        self._fleet.advance()
-        return self._fleet.observations.copy(), *self._fleet.outcome(), {}
+        self.fleet.command(_checked(actions, self.fleet))
+        self.fleet.advance()
+        return self.fleet.observations.copy(), *self.fleet.outcome(), {}
 
     def render(self) -> Any:
-        cells = self._fleet.shared.world.cells
-        return tuple(render(cells, drive) for drive in self._fleet.drives) if self.render_mode else None
+        cells = self.fleet.shared.world.cells
+        return tuple(render(cells, drive) for drive in self.fleet.drives) if self.render_mode else None

@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
 from sqlalchemy.orm import aliased
 
+from redline.arrays import pack
 from redline.errors import ConflictError, FieldError, NotFoundError
 from redline.limits import MAX_TRACKS_PER_EXPERIMENT
 from redline.results import UNFINISHED, Experiment, ExperimentSummary, Progress, State, User, overall_state
@@ -18,7 +19,8 @@ from redline.spec.experiment import Plan
 from redline.spec.options import Listing
 from redline_db import runs, tracks, users
 from redline_db.database import Now
-from redline_db.models import ExperimentRow, RunRow
+from redline_db.models import CheckpointRow, ExperimentRow, RunRow
+from redline_db.outcome import Outcome
 
 
 def pin_tracks(connection: Connection, plan: Plan) -> dict[str, str]:
@@ -193,3 +195,9 @@ def remove(connection: Connection, experiment_id: str) -> None:
     if child:
         raise ConflictError(f"run {child} continues from this experiment; finish or delete that one first")
     connection.execute(delete(ExperimentRow).where(ExperimentRow.id == experiment_id))
+
+
+def begin_trained(connection: Connection, experiment_id: str, outcome: Outcome) -> None:
+    """Give an experiment's one run its policy, so that a worker only times it."""
+    values = {"run_id": f"{experiment_id}-0", "steps": 0, "train_seconds": 0.0}
+    connection.execute(insert(CheckpointRow).values(data=pack(outcome.as_checkpoint()), **values))

@@ -4,10 +4,12 @@ The simulator is imported only where it is used, so that listing and showing sta
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import redline
 from redline.arrays import Array
 from redline.errors import NO_GAZEBO, FieldError, UserError
 from redline.limits import DEFAULT_QUOTA
@@ -29,18 +31,24 @@ from redline.results import (
     SweepSize,
     Token,
     TrackInfo,
+    Training,
     Turn,
     User,
 )
+from redline.reward_files import pin_reward
+from redline.spec.driving import DrivingSpec
 from redline.spec.experiment import Plan, parse_run, plan_experiment
 from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking, TokenRequest
 from redline.spec.questions import Question
 from redline.tracks.table_file import track_csv
 from redline.tracks.track import Track
+from redline.version import code_version
 from redline_db import experiments, leaderboard, presence, runs, tokens, tracks, users
 from redline_db.database import Database
+from redline_db.outcome import Outcome
 
 if TYPE_CHECKING:
+    from redline.foreign.tables import ForeignTable
     from redline.laps import Outing
     from redline.policy import Policy
     from redline_db.explaining import Explainer
@@ -59,8 +67,16 @@ class StoreLab:
     # Which ROS services are alive. Without it we go by what a server's scheduler last saw.
     survey_ros: Callable[[], dict[str, list[str]]] | None = None
 
-    def _plan(self, body: Any) -> Plan:
-        return plan_experiment(body, cache(self.run))
+    # Where a reward's file is looked for. Never set for a request, which may name only the operator's files.
+    local_folder: Path | None = None
+
+    def plan(self, body: Any) -> Plan:
+        plan = plan_experiment(body, cache(self.run))
+        pinned = [
+            pin_reward(spec, self.local_folder) if isinstance(spec, DrivingSpec) else spec
+            for spec in plan.runs
+        ]
+        return replace(plan, runs=pinned)
 
     def _require_gazebo(self) -> None:
         with self.database.reading() as connection:
@@ -69,7 +85,7 @@ class StoreLab:
             raise FieldError("simulator", NO_GAZEBO)
 
     def validate(self, body: Any) -> SweepSize:
-        plan = self._plan(body)
+        plan = self.plan(body)
         with self.database.writing() as connection:
             experiments.pin_tracks(connection, plan)
         return SweepSize(
@@ -80,12 +96,25 @@ class StoreLab:
         )
 
     def submit(self, body: Any, idempotency_key: str | None = None) -> Experiment:
-        plan = self._plan(body)
+        return self.submit_plan(self.plan(body), idempotency_key)
+
+    def import_policy(self, table: "ForeignTable") -> Experiment:
+        policy = table.policy()
+        training = Training(table_states=len(policy["states"]), table_size=int(policy["visits"].sum()))
+        return self.submit_plan(
+            Plan(table.name, [], [table.spec]), trained=Outcome.of(policy, training, code_version(redline))
+        )
+
+    def submit_plan(
+        self, plan: Plan, idempotency_key: str | None = None, trained: Outcome | None = None
+    ) -> Experiment:
         if any(spec.needs_gazebo for spec in plan.runs):
             self._require_gazebo()
         with self.database.writing() as connection:
             experiment_id = experiments.submit(connection, plan, self.user, idempotency_key)
             users.check_quota(connection, self.user.name, self.quota)
+            if trained:
+                experiments.begin_trained(connection, experiment_id, trained)
         return self.experiment(experiment_id)
 
     def experiments(self, listing: Listing | None = None) -> list[ExperimentSummary]:

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
 from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select, true, update
 
-from redline.results import Lap, Matches, Training
 from redline_db.database import Now, insert_or
 from redline_db.leaderboard import board_of
 from redline_db.models import CheckpointRow, Document, LapRow, ResultRow, RunRow, UserRow
+from redline_db.outcome import Outcome
 
 LEASE_SECONDS = 15.0
 MAX_LAPSES = 5
@@ -39,20 +38,6 @@ class Effort:
     steps: int = 0
     train_seconds: float = 0.0
     progress: float = 0.0
-
-
-class Outcome(BaseModel):
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
-
-    policy: bytes
-    policy_sha256: str
-    code_version: str
-    training: Training
-    history: bytes
-    laps: list[Lap] = []
-    matches: list[Matches] = []
-    # By the position of the lap that each begins with.
-    traces: dict[int, bytes] = {}
 
 
 def _running(owner: Any) -> Any:

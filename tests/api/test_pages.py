@@ -10,6 +10,7 @@ import pytest
 from redline.reporting.groups import group_runs
 from redline.reporting.table import Table
 from tests.browser import chromium_page
+from tests.support import SHAPES, outline_csv
 
 NASTY = "=1+1 <script>alert(1)</script> \\input{x} $a_b$ 100%"
 
@@ -24,8 +25,8 @@ def page(server):
             page.on(event, lambda fault: faults.append(fault))
         page.on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
         page.goto(server.url)
-        page.keyboard.type(server.token)
-        page.keyboard.press("Enter")
+        page.get_by_label("Token").fill(server.token)
+        page.get_by_label("Token").press("Enter")
         page.get_by_text("Runs queued").wait_for()
         yield page
     assert faults == []
@@ -44,7 +45,7 @@ def test_from_the_form_to_a_replay_and_a_table(page):
     for actions in ("medium", "hard"):
         page.get_by_label(actions).check()
     page.get_by_role("button", name="Check its size").click()
-    assert "greater than or equal to 0" in page.locator("label", has_text="Steps").inner_text()
+    page.locator("label", has_text="Steps").get_by_text("greater than or equal to 0").wait_for()
     page.get_by_label("Steps").fill("1e6")
     page.get_by_role("button", name="Check its size").click()
     assert "4 runs" in page.get_by_role("status").inner_text()
@@ -62,7 +63,7 @@ def test_from_the_form_to_a_replay_and_a_table(page):
     assert pictures_load(page) == [True] * 6
     page.get_by_role("link", name="Replay").first.click()
     page.get_by_label("Step").fill("400")
-    page.keyboard.press("ArrowRight")
+    page.get_by_label("Step").press("ArrowRight")
     page.get_by_text("20.05 s").wait_for()
     assert "staying on course" in page.locator("[data-part=why][data-step='401']").inner_text()
     assert pictures_load(page) == [True]
@@ -138,3 +139,19 @@ def test_a_film_shows_the_red_line(server, finished, name, frames):
         pictures = [frame.to_ndarray(format="rgb24") for frame in film.decode()]
     assert len(pictures) == frames
     assert (abs(pictures[-1][-20].astype(int) - (255, 0, 0)).max(axis=1) < 30).any()
+
+
+def test_a_track_is_imported_with_its_repairs_and_picture(page):
+    page.get_by_role("link", name="Tracks").click()
+    file = {
+        "name": "a.csv",
+        "mimeType": "text/csv",
+        "buffer": outline_csv(SHAPES["clover"], wall=0.3).encode(),
+    }
+    for scale, outcome in (("1", "a scale of 2 would fit"), ("2", "Repairs to my-clover")):
+        page.get_by_label("A centre line").set_input_files(file)
+        page.get_by_role("textbox", name="Name").fill("My Clover")
+        page.get_by_label("Scale").fill(scale)
+        page.get_by_role("button", name="Import").click()
+        page.get_by_text(outcome).wait_for()
+    assert pictures_load(page) == [True]

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from redline.errors import ForbiddenError
+from redline.foreign.tables import ForeignTable
 from redline.pictures import png_bytes, read_frame
 from redline.spec.options import FrameOptions
 from tests.servers import serving
@@ -85,6 +86,14 @@ def test_commands_give_the_same_answers_against_a_server(server, finished, tmp_p
     remote("delete", result["id"])
     assert "no experiment" in remote("show", result["id"], status=2)
     assert not (tmp_path / "home").exists()
+
+
+def test_a_foreign_table_arrives_as_plain_data(server):
+    table = ForeignTable(rows=[60], actions="simple", sector_rule="floor", entries=[([-2], 1, 0.5)])
+    experiment = server.client.import_policy(table)
+    list(server.client.watch(experiment.id))
+    (state,) = server.client.q_table(experiment.id).states
+    assert (state.sectors, state.values) == ([-2], [0, 0.5, 0])
 
 
 def test_a_revoked_token_stops_working(server):

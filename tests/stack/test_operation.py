@@ -16,7 +16,10 @@ def test_only_the_api_is_published_and_nothing_runs_as_root(stack):
         addresses = [each["HostIp"] for port in (host["PortBindings"] or {}).values() for each in port]
         assert addresses == (["127.0.0.1"] if "-api-" in container.name else [])
         assert container.attrs["Config"]["User"] not in ("", "root", "0")
-        assert all(mount["Type"] == "volume" for mount in container.attrs["Mounts"])
+        assert all(
+            mount["Type"] == "volume" or (mount["Destination"], mount["RW"]) == ("/rewards", False)
+            for mount in container.attrs["Mounts"]
+        )
 
 
 def test_the_study_by_curl_matches_the_embedded_one(compose, stack, client, token, lab):
@@ -40,7 +43,7 @@ def test_scaling_adds_and_removes_workers(compose, stack, client, redline):
 
 
 def test_a_backup_restores_into_an_empty_stack(compose, stack, client, tmp_path):
-    experiment = client.submit({}).id
+    experiment = client.submit({"reward": {"python": "smooth"}}).id
     list(client.watch(experiment))
     before = client.experiment(experiment), client.q_table(experiment)
     stack.backup(tmp_path / "backup")

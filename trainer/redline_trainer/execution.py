@@ -11,16 +11,14 @@ from sqlalchemy import ColumnElement
 
 import redline
 import redline_trainer
-from redline.arrays import Arrays, fingerprint, pack, unpack
+from redline.arrays import pack, unpack
 from redline.cards.matches import play_matches
 from redline.cards.players import cast
-from redline.compiled import new_records
 from redline.errors import SimulatorBusyError, SimulatorLostError, UnavailableError
 from redline.laps import Outing
 from redline.policy import Policy
 from redline.results import Training
 from redline.sim.loop import FastSimulator, Simulator
-from redline.sim.state import EPISODES
 from redline.spec.cards import CardsSpec
 from redline.spec.experiment import parse_run
 from redline.spec.options import lap_requests
@@ -28,7 +26,8 @@ from redline.version import code_version
 from redline_db import leases, tracks
 from redline_db.database import Database
 from redline_db.lab import StoreLab
-from redline_db.leases import ANY_RUN, Lease, LeaseLostError, Outcome
+from redline_db.leases import ANY_RUN, Lease, LeaseLostError
+from redline_db.outcome import Outcome
 from redline_trainer.agents.card_trainer import CardTrainer
 from redline_trainer.agents.load import learns, new_trainer
 from redline_trainer.agents.trainer import Trainer
@@ -56,9 +55,8 @@ class _Execution:
         tenure.effort = effort_of(spec, steps, seconds)
 
     def outcome(self) -> Outcome:
-        # Once training is over, the checkpoint is the outcome so far.
-        saved = self._checkpoint.get("outcome")
-        outcome = self._learn() if saved is None else Outcome.model_validate_json(saved.tobytes())
+        saved = Outcome.in_checkpoint(self._checkpoint)
+        outcome = saved or self._learn()
         policy = Policy(self._spec, unpack(outcome.policy))
         if isinstance(policy.spec, CardsSpec):
             players = cast(policy, self._find_policy)
@@ -72,7 +70,7 @@ class _Execution:
     def _learn(self) -> Outcome:
         spec = self._spec
         if not learns(spec):
-            return self._untested(self._inherited, Training(), new_records(EPISODES, 0))
+            return Outcome.of(self._inherited, Training(), code_version(redline, redline_trainer))
         simulator: Simulator = FastSimulator()
         trainer: Trainer
         if isinstance(spec, CardsSpec):
@@ -88,27 +86,18 @@ class _Execution:
         elif self._inherited:
             trainer.adopt(self._inherited)
         train(spec, trainer, self._tenure)
-        return self._untested(
-            trainer.policy(), trainer.summary().model_copy(update=_pace(simulator)), trainer.history()
+        if not np.isfinite(trainer.history()["reward"]).all():
+            raise FloatingPointError("the reward raised an error, or gave a number that is not finite")
+        training = trainer.summary().model_copy(update=_pace(simulator))
+        return Outcome.of(
+            trainer.policy(), training, code_version(redline, redline_trainer), trainer.history()
         )
-
-    def _untested(self, policy: Arrays, training: Training, history: object) -> Outcome:
-        return Outcome(
-            policy=pack(policy),
-            policy_sha256=fingerprint(policy),
-            code_version=code_version(redline, redline_trainer),
-            training=training,
-            history=pack({"history": history}),
-        )
-
-    def _save(self, outcome: Outcome) -> None:
-        self._tenure.save({"outcome": np.frombuffer(outcome.model_dump_json().encode(), np.uint8)})
 
     def _time_laps(self, policy: Policy, outcome: Outcome, *, is_saved: bool) -> None:
         for request in lap_requests(policy.driving.evaluate)[sum(lap.lap == 1 for lap in outcome.laps) :]:
             slow = request.simulator != "fast"
             if not is_saved and (slow or self._tenure.stopping):
-                self._save(outcome)
+                self._tenure.save(outcome.as_checkpoint())
             self._tenure.check()
             track = self._tracks[request.track]
             simulator = self._simulators.open(

@@ -11,6 +11,7 @@ from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from redline.errors import FieldError, NotFoundError, UnavailableError
+from redline.foreign.tables import ForeignTable
 from redline.results import UNFINISHED, Experiment, ExperimentSummary, Progress, SweepSize
 from redline.spec.options import Listing
 from redline_api.rest.common import EXPERIMENT_BODY, Body, Lab
@@ -48,6 +49,12 @@ def continue_run(lab: Lab, run_id: str, body: Body, idempotency_key: Key = None)
     if not isinstance(body, dict):
         raise FieldError("", "the body should hold the keys that change, or `{}`")
     return lab.submit(body | {"parent": lab.run(run_id).id}, idempotency_key)
+
+
+@router.post("/policies", status_code=202, dependencies=WAKES)
+def import_policy(lab: Lab, table: ForeignTable) -> Experiment:
+    """Make a run from another tool's Q-table, given as plain data, and time it."""
+    return lab.import_policy(table)
 
 
 @router.post("/experiments/validate", openapi_extra=EXPERIMENT_BODY)

@@ -130,14 +130,12 @@ class DrivingSubject(Subject):
         kind, count = self._spec.perception.kind, self._spec.readings
         if kind == "pixels":
             raise FieldError("state", "this driver sees whole frames; give a frame or a step of a lap")
-        if len(state) != count or any(abs(sector or 0) > camera.LAST_SECTOR for sector in state):
-            raise FieldError("state", f"should be {count} sector(s) from -8 to 8, or 'lost'")
-        points = [
-            camera.NOT_SEEN
-            if sector is None
-            else min(camera.CENTRE_PX - camera.SECTOR_PX * sector, camera.WIDTH_PX - 1)
-            for sector in state
-        ]
+        points = [camera.point_in(sector, self._spec.sector_rule) for sector in state]
+        if len(state) != count or None in points:
+            span = camera.SECTOR_RULES[self._spec.sector_rule]
+            raise FieldError(
+                "state", f"should be {count} sector(s) from {span.min():.0f} to {span.max():.0f}, or 'lost'"
+            )
         if kind == "laser":
             if state[0] is None or not all(level in range(6) for level in state[1:]):
                 raise FieldError(

@@ -2,6 +2,7 @@
 
 import io
 import threading
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -40,3 +41,7 @@ def figure_bytes(figure: Figure, form: str) -> bytes:
     with _saving:
         figure.savefig(buffer, format=form, dpi=200)
     return buffer.getvalue()
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    path.write_bytes(figure_bytes(figure, path.suffix[1:].lower()))

@@ -110,8 +110,8 @@ def best_action(values: Array, dice: Record) -> int:
 @inlined
 def state_of(sim: Simulation) -> int:
     if not sim.world.rules.laser:
-        return state_code(sim.readings)
-    code = row_state(sim.readings[0])
+        return state_code(sim.readings, sim.world.rules.sector_rule)
+    code = row_state(sim.readings[0], 0)
     for metres in sim.readings[1:]:
         # Stored as a sector is, so that one function reads both kinds of state back.
         code = code * ROW_STATES + LAST_SECTOR + range_level(metres)
@@ -120,7 +120,7 @@ def state_of(sim: Simulation) -> int:
 
 @inlined
 def advice_slot(table: Table, readings: Array) -> int:
-    return len(table.codes) + row_state(readings[np.uint64(table.advice_row)])
+    return len(table.codes) + row_state(readings[np.uint64(table.advice_row)], 0)
 
 
 @inlined

@@ -7,6 +7,7 @@ from redline.chance import pick, spread, uniform
 from redline.compiled import Array, Record, inlined, kernel
 from redline.sim.cars import STEP_S, touches_wall
 from redline.sim.course import beside, cell_at, left_of_line, locate
+from redline.sim.hook import call_at
 from redline.sim.state import Ending, World
 
 # A car is stalled when it takes too long to get this much further.
@@ -78,6 +79,11 @@ def step_reward(world: World, drive: Record, error: float, moved: float) -> floa
         + rules.error * error * error
         + rules.steering_change * abs(drive.w - drive.last_w)
     )
+    if rules.own_reward:
+        change = abs(drive.w - drive.last_w)
+        reward += call_at(
+            rules.own_reward, (drive.offset, drive.v, drive.w, moved * (1.0 / STEP_S), error, change)
+        )
     for band in range(len(world.bands)):
         if error <= world.bands[band, 0]:
             return reward + float(world.bands[band, 1])

@@ -37,6 +37,7 @@ def build_world(spec: DrivingSpec, tracks: Sequence[Track]) -> World:
         speeds=spec.sees_speeds,
         history=perception.history,
         noise=spec.sensor_noise + episode.extra_noise,
+        sector_rule=list(camera.SECTOR_RULES).index(spec.sector_rule),
         delay=spec.command_delay,
         start_poses=episode.start_poses or 0,
         start_direction=DIRECTIONS[episode.direction],
@@ -49,7 +50,7 @@ def build_world(spec: DrivingSpec, tracks: Sequence[Track]) -> World:
         max_error=np.inf if episode.max_error is None else episode.max_error,
         lost_steps=round(episode.lost_seconds / STEP_S),
         stall_steps=round(_STALL_S / STEP_S),
-        **reward.model_dump(exclude={"row", "bands"}),
+        **reward.model_dump(exclude={"row", "bands", "python", "python_sha256"}),
     )
     bands = np.array([(band.up_to, band.reward) for band in reward.bands], float).reshape(-1, 2)
     frame = (perception.height, perception.width) if perception.kind == "pixels" else (0, 0)

@@ -42,7 +42,8 @@ RULES = record_type(
     speed="f8", progress="f8", offset="f8", error="f8", steering_change="f8", crash="f8",
     top_speed="f8", top_turn="f8", grip="f8", thrust="f8", laser_ahead="f8",
     half_length="f8", half_width="f8", corner="f8", round="?",
-    laser="?", speeds="?", history="i8", noise="f8", delay="i8",
+    laser="?", speeds="?", history="i8", noise="f8", delay="i8", sector_rule="i8",
+    own_reward="i8",  # the address of a user's compiled function, or 0
 )  # fmt: skip
 
 # Consecutive episodes, added up.

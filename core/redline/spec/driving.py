@@ -60,6 +60,12 @@ class Reward(Section):
     error: Weight = Field(default=-2.0, description="Per squared error, which is 1 at the image's edge.")
     steering_change: Weight = Field(default=0.0, description="Per rad/s of change in w.")
     crash: Weight = -10.0
+    python: str | None = Field(
+        default=None, pattern=r"^[^\x00]{1,1000}$", description="A file that defines `reward(step)`."
+    )
+    python_sha256: str | None = Field(
+        default=None, pattern=r"^[0-9a-f]{64}$", description="Filled in at submission."
+    )
 
     @model_validator(mode="after")
     def _bands_rise(self) -> Self:
@@ -118,6 +124,7 @@ class DrivingSpec(RunKeys):
     )
     command_delay: Count = Field(default=0, ge=0, le=MAX_DELAY_STEPS, description="In steps of 50 ms.")
     evaluate: Evaluation = Evaluation()
+    imported: bool = Field(default=False, description="Set by `policy import`.")
 
     @classmethod
     def with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -127,7 +134,7 @@ class DrivingSpec(RunKeys):
     def _parts_fit(self) -> Self:
         if self.perception.kind == "line" and self.reward.row not in self.rows:
             raise refuse("reward.row", f"should be one of the watched rows, {list(self.rows)}")
-        if self.steps == 0 and not self.parent and not isinstance(self.agent, PidAgent):
+        if self.steps == 0 and not (self.parent or self.imported) and not isinstance(self.agent, PidAgent):
             raise refuse("steps", "should be at least 1, or there is nothing to learn from")
         if self.look != "flat" and "gazebo" not in (self.simulator, self.evaluate.simulator):
             raise refuse("look", "only Gazebo has a lit look")
@@ -192,6 +199,10 @@ class DrivingSpec(RunKeys):
     def steering_reading(self) -> int:
         """The one that gives the reward's error, the PID's and a table's advice."""
         return self.rows.index(self.reward.row) if self.rows else 0
+
+    @property
+    def sector_rule(self) -> str:
+        return self.perception.sector_rule if self.perception.kind == "line" else "round"
 
     @property
     def sees_speeds(self) -> bool:

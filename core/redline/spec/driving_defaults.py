@@ -105,6 +105,8 @@ def fill_defaults(given: Keys) -> Keys:
         defaults = overlay(defaults, {"steps": _GAZEBO_STEPS, "agent": _GAZEBO_BY_AGENT.get(kind, {})})
     if thesis:
         defaults = overlay(defaults, _THESIS)
+    if section_of(given, "reward").get("python"):
+        defaults = overlay(defaults, {"reward": {"progress": 0, "error": 0, "bands": []}})
     if kind in _NETWORKS:
         defaults["agent"]["decay_steps"] = given.get("steps") or defaults["steps"]
     if given.get("seconds") is not None and kind != "pid":

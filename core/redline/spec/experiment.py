@@ -16,8 +16,7 @@ from redline.errors import FieldError, NotFoundError, UserError
 from redline.files import read_limited
 from redline.limits import MAX_EXPERIMENT_BYTES, MAX_RUNS
 from redline.results import Run
-from redline.spec.agents import DeepAgent
-from redline.spec.base import RunId, Section, overlay, suggestion, validate
+from redline.spec.base import RunId, Section, overlay, section_of, suggestion, validate
 from redline.spec.cards import CardsSpec
 from redline.spec.driving import DrivingSpec
 
@@ -25,18 +24,21 @@ RunSpec = DrivingSpec | CardsSpec
 _TASKS: dict[str, type[RunSpec]] = {"line_following": DrivingSpec, "chefs_hat": CardsSpec}
 FindRun = Callable[[str], Run]
 # A run that continues from a parent has its own budget and laps.
-_NOT_INHERITED = ("steps", "seconds", "games", "evaluate", "look")
+_NOT_INHERITED = ("steps", "seconds", "games", "evaluate", "look", "imported")
 _PACE_KEYS = ("envs", "rollout", "batch", "epochs", "updates", "population", "episodes")
+
+
+Name = Annotated[
+    str,
+    Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$"),
+    BeforeValidator(lambda name: name if isinstance(name, list | dict | str | None) else str(name)),
+]
 
 
 class Heading(Section):
     """The keys that belong to the experiment as a whole."""
 
-    name: Annotated[
-        str,
-        Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$"),
-        BeforeValidator(lambda name: name if isinstance(name, list | dict | str | None) else str(name)),
-    ] = "experiment"
+    name: Name = "experiment"
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(
         default={}, max_length=32, description="Dotted keys and their values; one run per combination."
     )
@@ -78,6 +80,8 @@ def _parse_child(given: Mapping[str, Any], find_run: FindRun) -> RunSpec:
         *(_PACE_KEYS if given.get("simulator") not in (None, inherited.get("simulator")) else ()),
     )
     inherited["agent"] = {key: value for key, value in inherited["agent"].items() if key not in anew}
+    if section_of(given, "reward").get("python"):
+        inherited.pop("reward", None)
     if parent.training.final_epsilon is not None:
         inherited = overlay(inherited, {"agent": {"epsilon": parent.training.final_epsilon}})
     if parent.spec.get("games") and not given.get("games"):
@@ -137,14 +141,10 @@ def plan_experiment(body: Any, find_run: FindRun = _no_runs) -> Plan:
         ):
             spec = with_key(spec, key, value)
         runs.append(parse_run(spec) if spec.get("parent") is None else _parse_child(spec, find_run))
+    if any(isinstance(spec, DrivingSpec) and spec.imported for spec in runs):
+        raise FieldError("imported", "only `policy import` sets this; name the imported run as `parent`")
     _check_opponents(runs, find_run)
     return Plan(heading.name, list(heading.sweep), runs)
-
-
-def needs_jax(body: Any, find_run: FindRun) -> bool:
-    return any(
-        isinstance(spec.agent, DeepAgent) and spec.steps for spec in plan_experiment(body, find_run).runs
-    )
 
 
 def swept_value(spec: Mapping[str, Any], dotted: str) -> Any:

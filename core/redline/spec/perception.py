@@ -20,6 +20,9 @@ class LinePerception(Section):
     kind: Literal["line"] = "line"
     points: Count = Field(default=1, ge=1, le=MAX_ROWS)
     rows: tuple[Row, ...] = Field(default=POINT_ROWS[1], min_length=1, max_length=MAX_ROWS)
+    sector_rule: Literal["round", "truncate", "floor"] = Field(
+        default="round", description="The others are for imported tables."
+    )
     speeds: Speeds = False
     history: History = 1
 

@@ -8,8 +8,10 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 
 from redline.errors import UserError
 from redline.limits import MAX_TRACK_M
+from redline.npy import is_npy
 from redline.spec.options import ImportOptions
 from redline.tracks import DEFAULT_STRIPE_M
+from redline.tracks.array_file import read_array
 from redline.tracks.table_file import Outline, read_table
 from redline.tracks.track import SPACING_M, Floats, Points, Track, chords, turns
 
@@ -36,20 +38,24 @@ def _distinct(outline: Outline, repairs: list[str]) -> Outline:
         kept = kept[:-1]
     if len(kept) < MIN_POINTS:
         raise UserError(f"a track needs at least {MIN_POINTS} different points, and this has {len(kept)}")
-    return Outline(points[kept], [outline.lines[index] for index in kept])
+    return Outline(points[kept], [outline.lines[index] for index in kept], outline.counted_in)
 
 
-def _check_loop(line: Points, lines: list[int], *, repeats_first: bool) -> None:
+def _check_loop(line: Points, outline: Outline, *, repeats_first: bool) -> None:
     steps = np.abs(chords(line))
     if not steps.sum() <= MAX_TRACK_M:
         raise UserError(
             f"the track is {steps.sum() / 1000:,.4g} km long, and the limit is {MAX_TRACK_M / 1000:.0f} km"
         )
     if not repeats_first and steps[-1] > max(2 * steps[:-1].max(), 0.005 * steps.sum()):
-        raise UserError(f"line {lines[-1]}: not a loop; the last point is {steps[-1]:.2f} m from the first")
+        raise UserError(
+            f"{outline.place(-1)}: not a loop; the last point is {steps[-1]:.2f} m from the first"
+        )
     sharpest = np.abs(turns(line)).argmax()
     if abs(turns(line)[sharpest]) > np.radians(150):
-        raise UserError(f"line {lines[sharpest]}: the path doubles back; points should be in driving order")
+        raise UserError(
+            f"{outline.place(sharpest)}: the path doubles back; points should be in driving order"
+        )
 
 
 def _even_out(line: Points, widths: Floats) -> tuple[Points, Floats]:
@@ -99,8 +105,10 @@ def _unfold_walls(line: Points, widths: Floats) -> Floats:
     return np.asarray(np.minimum(widths, gradual + 1e-9))
 
 
-def _needs_scale(problem: str, scale: float) -> UserError:
-    return UserError(f"{problem}; a scale of {math.ceil(10 * scale) / 10:g} would fit")
+class _TooSmallError(UserError):
+    def __init__(self, problem: str, scale: float) -> None:
+        super().__init__(problem)
+        self.scale = math.ceil(10 * scale) / 10
 
 
 def build_track(
@@ -110,9 +118,7 @@ def build_track(
     distinct = _distinct(outline, repairs)
     points = distinct.points.clip(-1e100, 1e100) * scale
     line = points[:, 0] + 1j * points[:, 1]
-    _check_loop(
-        line, distinct.lines, repeats_first=bool((outline.points[0, :2] == outline.points[-1, :2]).all())
-    )
+    _check_loop(line, distinct, repeats_first=bool((outline.points[0, :2] == outline.points[-1, :2]).all()))
     widths = points[:, 2:]
     if not widths.size:
         widths = np.full((len(line), 2), DEFAULT_WALL_M)
@@ -120,7 +126,7 @@ def build_track(
     wrong = np.flatnonzero(((widths <= 0) | (widths > MAX_WALL_M)).any(axis=1))
     if len(wrong):
         raise UserError(
-            f"line {distinct.lines[wrong[0]]}: widths should be above 0 and at most {MAX_WALL_M:.0f} m"
+            f"{distinct.place(wrong[0])}: widths should be above 0 and at most {MAX_WALL_M:.0f} m"
         )
 
     steps = np.abs(chords(line))
@@ -131,7 +137,7 @@ def build_track(
     fitting_scale = scale * max(MIN_WALL_M / widths.min(), tightness)
     if widths.min() < MIN_WALL_M:
         problem = f"a wall is {widths.min():.2f} m from the line, and it needs {MIN_WALL_M} m"
-        raise _needs_scale(f"too narrow for the car: {problem}", fitting_scale)
+        raise _TooSmallError(f"too narrow for the car: {problem}", fitting_scale)
     if tightness > 1.05:
         eased = _round_corners(line, _MOST_ROUNDING * widths.min())
         if eased is None:
@@ -139,7 +145,7 @@ def build_track(
             problem = (
                 f"too tight for the car: a corner's radius is {radius:.2f} m, and it needs {MIN_RADIUS_M} m"
             )
-            raise _needs_scale(problem, fitting_scale)
+            raise _TooSmallError(problem, fitting_scale)
         repairs.append(
             f"rounded sharp corners, moving the line by at most {np.abs(eased - line).max():.2f} m"
         )
@@ -151,5 +157,26 @@ def build_track(
     return Track.from_line(line, widths[:, 0], widths[:, 1], stripe_m), repairs
 
 
+def _fitting_scale(outline: Outline, scale: float) -> float | None:
+    """Tried and not only reckoned, since a larger track shows corners that a small one blurs."""
+    for _ in range(8):
+        try:
+            build_track(outline, scale)
+        except _TooSmallError as error:
+            scale = max(error.scale, round(scale + 0.1, 1))
+        except UserError:
+            break
+        else:
+            return scale
+    return None
+
+
 def import_track(data: bytes, options: ImportOptions) -> tuple[Track, list[str]]:
-    return build_track(read_table(data), options.scale, options.stripe_m)
+    outline = read_array(data) if is_npy(data) else read_table(data)
+    try:
+        return build_track(outline, options.scale, options.stripe_m)
+    except _TooSmallError as error:
+        scale = _fitting_scale(outline, error.scale)
+        raise UserError(
+            f"{error}; {f'a scale of {scale:g} would fit' if scale else 'no scale fits'}"
+        ) from None

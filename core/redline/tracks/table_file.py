@@ -27,6 +27,10 @@ class Outline:
     points: Floats
     # Where each point stands in the file, for messages.
     lines: list[int]
+    counted_in: str = "line"
+
+    def place(self, point: int | np.integer) -> str:
+        return f"{self.counted_in} {self.lines[point]}"
 
 
 def _number(cell: str) -> float | None:

@@ -27,6 +27,7 @@ from redline.spec.driving import DrivingSpec
 from redline.tracks.track import Track
 from redline_trainer.agents.trainer import Trainer
 from redline_trainer.cores import cores
+from redline_trainer.own_reward import with_own_reward
 
 _MOMENTUM, _SQUARES = 0.9, 0.99
 
@@ -86,7 +87,7 @@ class EvolutionTrainer(Trainer):
         assert isinstance(spec.agent, EvolutionAgent)
         agent = self._agent = spec.agent
         self._spec, self._simulator = spec, simulator
-        world = build_world(spec, tracks)
+        world = with_own_reward(build_world(spec, tracks), spec)
         world.rules.max_episodes = agent.episodes
         self._notes = new_simulation(world, spec.seed)
         threads = min(cores(), agent.population // 2) if isinstance(simulator, FastSimulator) else 1

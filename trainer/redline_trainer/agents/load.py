@@ -20,6 +20,7 @@ from redline.tracks.track import Track
 from redline_trainer.agents.evolution import EvolutionTrainer
 from redline_trainer.agents.table_trainer import TableTrainer
 from redline_trainer.agents.trainer import Trainer
+from redline_trainer.own_reward import with_own_reward
 
 
 def learns(spec: RunSpec) -> bool:
@@ -41,4 +42,6 @@ def new_trainer(spec: DrivingSpec, tracks: Sequence[Track], simulator: Simulator
     if isinstance(agent, EvolutionAgent):
         return EvolutionTrainer(spec, tracks, simulator)
     assert not isinstance(agent, PidAgent)
-    return deep_trainer(agent, Fleet(spec, tracks, agent.envs, simulator), spec.seed)
+    fleet = Fleet(spec, tracks, agent.envs, simulator)
+    with_own_reward(fleet.shared.world, spec)
+    return deep_trainer(agent, fleet, spec.seed)

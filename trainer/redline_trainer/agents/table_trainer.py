@@ -18,6 +18,7 @@ from redline.spec.driving import DrivingSpec
 from redline.tracks.track import Track
 from redline_trainer.agents.tabular import MIND, SETTINGS, Learner, respond, train_fast
 from redline_trainer.agents.trainer import Trainer
+from redline_trainer.own_reward import with_own_reward
 
 _EXPLORATION_STREAM = 1
 
@@ -28,7 +29,7 @@ class TableTrainer(Trainer):
         assert isinstance(agent, TableAgent)
         self._spec = spec
         self._simulator = simulator
-        self._sim = new_simulation(build_world(spec, tracks), spec.seed)
+        self._sim = new_simulation(with_own_reward(build_world(spec, tracks), spec), spec.seed)
         settings = new_record(
             SETTINGS,
             **agent.model_dump(include=set(SETTINGS.names or ()) - {"learning_rate_visits"}),

@@ -1,0 +1,37 @@
+"""Importing and looking at circuits."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response, UploadFile
+
+from redline.errors import UserError
+from redline.spec.options import ImportOptions
+from redline.tracks import CIRCUITS
+from redline_api.pages.rendering import page, see
+from redline_api.rest.common import Lab
+
+router = APIRouter(prefix="/tracks")
+Typed = Annotated[str, Form()]
+
+
+@router.get("")
+def tracks(request: Request, lab: Lab, show: str = CIRCUITS[0]) -> Response:
+    return page(request, "tracks", tracks=lab.tracks(), shown=lab.track(show), typed={}, error=None)
+
+
+@router.post("")
+def import_track(
+    request: Request, lab: Lab, file: UploadFile, name: Typed = "", scale: Typed = "1", replace: Typed = ""
+) -> Response:
+    try:
+        options = ImportOptions.checked(name=name, scale=scale, replace=bool(replace))
+        return see(f"/tracks?show={lab.import_track(file.file.read(), options).name}")
+    except UserError as error:
+        return page(
+            request,
+            "tracks",
+            tracks=lab.tracks(),
+            shown=None,
+            typed={"name": name, "scale": scale},
+            error=str(error),
+        )

@@ -1,0 +1,1 @@
+"""Q-tables from other tools."""

@@ -1,0 +1,42 @@
+"""What a run ends with. Once training is over, this is also its checkpoint."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from redline.arrays import Array, Arrays, fingerprint, pack
+from redline.results import Lap, Matches, Training
+
+
+class Outcome(BaseModel):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    policy: bytes
+    policy_sha256: str
+    code_version: str
+    training: Training
+    history: bytes
+    laps: list[Lap] = []
+    matches: list[Matches] = []
+    # By the position of the lap that each begins with.
+    traces: dict[int, bytes] = {}
+
+    @classmethod
+    def of(cls, policy: Arrays, training: Training, code_version: str, history: Array | None = None) -> Self:
+        """With no laps or matches yet."""
+        episodes = pack({"history": np.zeros(0) if history is None else history})
+        return cls(
+            policy=pack(policy),
+            policy_sha256=fingerprint(policy),
+            code_version=code_version,
+            training=training,
+            history=episodes,
+        )
+
+    def as_checkpoint(self) -> Arrays:
+        return {"outcome": np.frombuffer(self.model_dump_json().encode(), np.uint8)}
+
+    @classmethod
+    def in_checkpoint(cls, checkpoint: Arrays) -> Self | None:
+        return cls.model_validate_json(checkpoint["outcome"].tobytes()) if "outcome" in checkpoint else None

@@ -1,0 +1,3 @@
+# A reward written in Python. On a server, name it `smooth`.
+name: own-reward
+reward: {python: ../rewards/smooth.py}
