@@ -8,7 +8,7 @@ demo: $(INSTALLED)
 	$(BIN)/redline run examples/quickstart.yaml
 
 test: $(INSTALLED)
-	$(BIN)/pytest $(TESTS)
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(TESTS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
