@@ -45,6 +45,8 @@ def _environment(prefix: Path, folder: Path) -> dict[str, str]:
         "GZ_HOMEDIR": str(folder),
         "HOME": str(folder),
         "CONDA_PREFIX": str(prefix),
+        # Gazebo's own guess at where it is installed fails in the pruned image.
+        **{f"GZ_{part}_INSTALL_PREFIX": str(prefix) for part in ("SIM", "PHYSICS", "RENDERING")},
         "OGRE_RESOURCE_PATH": str(prefix / "lib/OGRE"),
         "OGRE2_RESOURCE_PATH": str(prefix / "lib/OGRE-Next"),
         # The frames are so small that the software renderer's threads cost more than they save.
