@@ -135,7 +135,10 @@ def acting_slot(table: Table, slot: int, advice: int) -> int:
 
 @inlined
 def issue(commands: Array, action: int, drive: Record) -> None:
-    drive.command_v, drive.command_w = commands[np.uint64(action), 0], commands[np.uint64(action), 1]
+    v, w = commands[np.uint64(action), 0], commands[np.uint64(action), 1]
+    # The processor guesses that the command is unchanged, and starts the next step without waiting for it.
+    if (v != drive.command_v) | (w != drive.command_w):
+        drive.command_v, drive.command_w = v, w
 
 
 @inlined
