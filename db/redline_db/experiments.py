@@ -49,7 +49,8 @@ def submit(connection: Connection, plan: Plan, user: User, key: str | None) -> s
             raise ConflictError(f"that idempotency key was used for a different experiment, {earlier.id}")
         return str(earlier.id)
     hashes = pin_tracks(connection, plan)
-    experiment_id = secrets.token_hex(5)
+    # A letter first, so that neither YAML nor a spreadsheet takes it for a number.
+    experiment_id = secrets.choice("abcdef") + secrets.token_hex(5)[1:]
     connection.execute(
         insert(ExperimentRow).values(
             id=experiment_id,

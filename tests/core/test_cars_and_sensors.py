@@ -88,7 +88,7 @@ def test_generated_circuits_can_be_driven(seed):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"actions": "continuous"}, "actions: q_learning chooses from a list"),
+        ({"actions": "continuous", "agent": {"kind": "dqn"}}, "actions: dqn chooses from a list"),
         ({"perception": {"kind": "pixels"}, "agent": {"kind": "sarsa"}}, "only dqn and ppo"),
         ({"perception": {"history": 2}}, "only dqn, ppo and es"),
         ({"perception": {"kind": "laser", "sectors": 99}}, "perception.sectors: should"),

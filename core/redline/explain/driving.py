@@ -37,6 +37,7 @@ _CHANGES = {
 # A network remembers which way a lost line went, so this many steps of a lap are shown to it again.
 _RECALLED_STEPS = 41
 _COARSE_PX = 16
+_BATCH_BYTES = 10_000_000
 
 
 @kernel
@@ -81,6 +82,7 @@ class DrivingSubject(Subject):
         ] or list(_CHANGES)
         if spec.perception.kind == "pixels":
             self.trials = (4000, 2000, 3000)
+            self.batch = min(self.batch, _BATCH_BYTES // int(np.prod(spec.observation_shape)))
 
     def arena(self, size: int, seed: int) -> Fleet:
         return Fleet(self._spec.model_copy(update={"seed": seed}), self._tracks, size)

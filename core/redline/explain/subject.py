@@ -32,6 +32,8 @@ class Subject(ABC):
     wander: float
     # How many trials fit the estimates, calibrate them, and test them.
     trials = (30_000, 10_000, 12_000)
+    # How many are simulated at once.
+    batch = 4096
     # The R of the introspection formula: None where there are no Q-values, and 0 to use the greatest one.
     final_reward: float | None
     labels: list[str]

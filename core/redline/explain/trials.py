@@ -7,7 +7,6 @@ import numpy as np
 from redline.arrays import Array
 from redline.explain.subject import Subject
 
-_BATCH = 4096
 # How often a trial begins with an action that the agent may not have taken.
 _DEVIATE = 0.5
 # The steps of a trial that are kept.
@@ -67,5 +66,7 @@ def _batch(subject: Subject, size: int, rng: np.random.Generator) -> Trials:
 
 
 def run_trials(subject: Subject, count: int, rng: np.random.Generator) -> Trials:
-    batches = [_batch(subject, min(_BATCH, count - done), rng) for done in range(0, count, _BATCH)]
+    batches = [
+        _batch(subject, min(subject.batch, count - done), rng) for done in range(0, count, subject.batch)
+    ]
     return Trials(*map(np.concatenate, zip(*batches, strict=True)))

@@ -45,7 +45,11 @@ class Table:
 
     def csv(self) -> str:
         text = io.StringIO()
-        lines: list[Any] = [self.header, *self.rows]
+        # Programs find columns by name, so each margin is named after what it belongs to.
+        names = [
+            f"{self.header[at - 1]} margin" if name == "±" else name for at, name in enumerate(self.header)
+        ]
+        lines: list[Any] = [names, *self.rows]
         csv.writer(text).writerows(map(_inert, line) for line in lines)
         return text.getvalue()
 

@@ -91,7 +91,11 @@ def _for_car(car: Any, kind: str, perception: Mapping[str, Any]) -> Keys:
 def fill_defaults(given: Keys) -> Keys:
     """The values are not yet validated, so nothing here may trust their types."""
     agent, perception, car = section_of(given, "agent"), section_of(given, "perception"), given.get("car")
-    usual = "es" if car == "racer" else "dqn" if perception.get("kind") == "pixels" else "q_learning"
+    continuous = given.get("actions") == "continuous" or car == "racer"
+    if perception.get("kind") == "pixels":
+        usual = "ppo" if continuous else "dqn"
+    else:
+        usual = "es" if continuous else "q_learning"
     thesis = agent.get("preset") == "thesis"
     kind = str(agent.get("kind", "q_learning" if thesis else usual))
     tracks = given.get("track", "simple")
