@@ -91,7 +91,8 @@ def measure():
         embedded = min(whole_command(redline, "run", STUDY)[1] for _ in range(2))
         served = seconds(lambda: _complete(client, read_experiment(STUDY)))
         yield "The study over REST, two workers", f"{served:.1f} s", f"{embedded:.1f} s embedded"
-        fill_store(stack, client.experiment(client.experiments()[0].id))
+        study = client.experiments()[0].id
+        fill_store(stack, client.experiment(study))
 
         empty = {"steps": 1, "evaluate": {"tracks": []}}
         thousand = empty | {"sweep": {"seed": list(range(1000))}}
@@ -107,7 +108,6 @@ def measure():
         submitting = seconds(lambda: large.append(client.submit(thousand)))
         client.cancel(large[0].id)
         yield "Submitting 1,000 runs", f"{submitting:.2f} s"
-        study = client.experiments()[-1].id
         http = httpx.Client(base_url=f"{compose.url}/api/v1/", headers={"Authorization": f"Bearer {token}"})
         for name, path in {
             "list": "experiments",

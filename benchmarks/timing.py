@@ -1,6 +1,9 @@
-import os
+import re
 import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from pathlib import Path
 
 
 def seconds(action):
@@ -17,7 +20,14 @@ def whole_command(command, *arguments):
     """A command's output, its seconds and its peak memory in MB."""
     began = time.perf_counter()
     process = command.start(*arguments)
-    output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, process.stderr.read()
-    return output, time.perf_counter() - began, usage.ru_maxrss / 1024
+    peak = 0
+    with ThreadPoolExecutor(1) as pool:
+        finished = pool.submit(process.communicate)
+        # The kernel's own count for a child starts from its parent's size, so we read the child's as it runs.
+        while not wait([finished], 0.05).done:
+            with suppress(OSError, TypeError):
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                peak = int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+    output, complaints = finished.result()
+    assert process.returncode == 0, complaints
+    return output, time.perf_counter() - began, peak / 1024

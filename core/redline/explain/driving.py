@@ -28,7 +28,7 @@ _HORIZON_S = {"planar": 3.0, "racer": 2.0, "turtlebot": 5.0}
 _DISTURBED = Episode(start_offset_m=1.0, start_heading_rad=0.9, max_steps=None, lost_seconds=LOST_S)
 # A continuous driver's options, as changes to its own action.
 _CHANGES = {
-    "its own command": (0, 0),
+    "my own command": (0, 0),
     "more left": (0, 0.5),
     "more right": (0, -0.5),
     "brake": (-2, 0),
@@ -103,6 +103,11 @@ class DrivingSubject(Subject):
             )
         else:
             features, scores = _redness(seen) if seen.ndim == 4 else seen, forward(self._arrays, ACTOR, seen)
+            # A network's exact inputs never repeat, so memory goes by two sectors and its speed.
+            places = camera.ROW_STATES ** (
+                self._spec.readings - 1 - np.array([0, self._spec.steering_reading])
+            )
+            codes = codes[:, None] // places % camera.ROW_STATES @ np.array([camera.ROW_STATES, 1])
             codes = codes * 16 + (
                 arena.drives["v"][which].astype(int).clip(0, 15) if self._spec.sees_speeds else 0
             )

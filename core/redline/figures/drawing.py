@@ -40,6 +40,8 @@ def figure_bytes(figure: Figure, form: str) -> bytes:
     buffer = io.BytesIO()
     with _saving:
         figure.savefig(buffer, format=form, dpi=200)
+        # Laying out is most of the work, and another format can reuse it.
+        figure.set_layout_engine(None)
     return buffer.getvalue()
 
 

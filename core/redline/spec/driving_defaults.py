@@ -43,7 +43,13 @@ _RACING: Keys = {
 }
 _RACING_BY_AGENT: dict[str, Keys] = {
     "es": {"steps": 40_000_000, "actions": "continuous", "reward": {"crash": -1000}},
-    "ppo": {"steps": 8_000_000, "actions": "continuous", "agent": {"reward_scale": 0.005, "discount": 0.98}},
+    "ppo": {
+        "steps": 8_000_000,
+        "actions": "continuous",
+        "agent": {"reward_scale": 0.005, "discount": 0.98},
+        "reward": {"crash": -600, "offset": -2},
+        "episode": {"wall_margin_m": 0.45},
+    },
     "dqn": {
         "steps": 2_000_000,
         "actions": [[v, w] for v in (5, 12) for w in (0, 0.3, -0.3, 0.8, -0.8, 2, -2)],
