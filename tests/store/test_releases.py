@@ -27,4 +27,7 @@ def test_a_released_store_opens_whole_and_resumes(tmp_path, file):
 
     assert 0 < lab.run(ids["paused"]).steps < lab.run(ids["whole"]).steps
     assert list(work_through(lab.database, ids["paused"], 1))[-1].state == "succeeded"
-    assert lab.run(ids["paused"]).policy_sha256 == lab.run(ids["whole"]).policy_sha256
+    # Not by hash: another machine trained `whole`, and its sines may differ in the last bit.
+    resumed, whole = (lab.policy(ids[name]).arrays for name in ("paused", "whole"))
+    assert (resumed["visits"] == whole["visits"]).all()
+    assert resumed["values"] == pytest.approx(whole["values"], abs=1e-6)
