@@ -22,7 +22,7 @@ _EVALUATION_SEEDS = 1 << 32
 
 def _first_places(room: Room, player: Player) -> int:
     which, scratch = np.arange(len(room.tables)), new_moves()
-    room.tables["waiting"] = -1
+    room.clear_tables()
     while len(which):
         room.advance(which)
         which = np.flatnonzero(~room.ended)

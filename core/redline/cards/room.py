@@ -121,8 +121,12 @@ class Room:
         while self.ended.any():
             self.advance(np.flatnonzero(self.ended))
 
-    def reset(self) -> None:
+    def clear_tables(self) -> None:
+        """The next `advance` at each table deals a new game."""
         self.tables["waiting"], self.games["matches"] = _ENDED, 0
+
+    def reset(self) -> None:
+        self.clear_tables()
         self._begin_matches()
 
     def step(self, actions: Array) -> Transition:
