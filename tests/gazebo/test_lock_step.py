@@ -88,12 +88,17 @@ def test_a_run_outlives_a_killed_service_and_learns_the_same(nodes, undisturbed,
     wait_for(gazebo_is_up)
     process = redline.start("run", redline.file(TRAINING))
     (experiment,) = wait_for(lab.experiments)
-    wait_for(lambda: lab.run(experiment.id).steps > 600)
-    next(child for child in nodes.children(recursive=True) if victim in _words(child)).kill()
+    wait_for(lambda: lab.run(experiment.id).steps > 400)
+    # The service stays down until the run has missed it. Restarted at once, it may be back in time.
+    nodes.suspend()
+    try:
+        next(child for child in nodes.children(recursive=True) if victim in _words(child)).kill()
+        wait_for(lambda: lab.run(experiment.id).error)
+    finally:
+        nodes.resume()
     _, said = process.communicate(timeout=180)
     assert lab.run(experiment.id).policy_sha256 == undisturbed
-    # Topics that are already connected need no master, so a short run may not miss it.
-    assert "waits: " in said or victim == "redline_ros.master"
+    assert "waits: " in said
 
 
 def _words(process):
