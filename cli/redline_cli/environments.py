@@ -41,8 +41,12 @@ def make_env(render_mode: str | None = None, **keys: Any) -> LineFollowEnv:
 make_env.metadata = LineFollowEnv.metadata  # type: ignore[attr-defined]
 
 
-def make_vector_env(num_envs: int, render_mode: str | None = None, **keys: Any) -> LineFollowVectorEnv:
-    spec, tracks = _setting(keys)
+def make_vector_env(
+    num_envs: int, render_mode: str | None = None, max_episode_steps: int | None = None, **keys: Any
+) -> LineFollowVectorEnv:
+    # `make_vec` adds no TimeLimit to an env that is vectorised by itself.
+    limit = {"episode": {"max_steps": max_episode_steps}} if max_episode_steps else {}
+    spec, tracks = _setting(overlay(keys, limit))
     if spec.simulator != "fast":
         raise FieldError(
             "simulator", "for Gazebo pass vectorization_mode='async', with a simulator for each env"

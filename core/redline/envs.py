@@ -55,13 +55,16 @@ class LineFollowEnv(gymnasium.Env[Any, Any]):
         self.observation_space, self.action_space = _spaces(spec)
         self.render_mode, self._on_close = render_mode, on_close
         self.fleet = Fleet(spec, tracks, 1, simulator)
-        self._drive, self._commands = self.fleet.drives[0], spec.commands
+        self._commands = spec.commands
+
+    @property
+    def _drive(self) -> Any:
+        # Not kept, since in a copy of the env it would no longer be a view of the fleet.
+        return self.fleet.drives[0]
 
     def _info(self) -> dict[str, Any]:
-        return {
-            "travelled_m": round(float(self._drive["travelled"]), 6),
-            "ending": _ENDINGS[self._drive["ending"]],
-        }
+        drive = self._drive
+        return {"travelled_m": round(float(drive["travelled"]), 6), "ending": _ENDINGS[drive["ending"]]}
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
@@ -69,13 +72,13 @@ class LineFollowEnv(gymnasium.Env[Any, Any]):
         return self.fleet.observations[0].copy(), self._info()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        fleet = self.fleet
+        fleet, drive = self.fleet, self._drive
         if type(action) in (int, np.int64) and 0 <= action < len(self._commands):
-            self._drive["command_v"], self._drive["command_w"] = self._commands[action]
+            drive["command_v"], drive["command_w"] = self._commands[action]
         else:
             fleet.command(_checked([action], fleet))
         fleet.advance()
-        ending, reward = int(self._drive["ending"]), float(self._drive["reward"])
+        ending, reward = int(drive["ending"]), float(drive["reward"])
         return (
             fleet.observations[0].copy(),
             reward,
@@ -106,7 +109,8 @@ class LineFollowVectorEnv(VectorEnv[Any, Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        self.fleet.reset(int(self.np_random.integers(2**32)))
+        mask = (options or {}).get("reset_mask", True)
+        self.fleet.reset(int(self.np_random.integers(2**32)), mask)
         return self.fleet.observations.copy(), {}
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:

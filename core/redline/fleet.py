@@ -78,11 +78,12 @@ class Fleet:
     def car(self, index: int) -> Simulation:
         return self.shared._replace(drive=self.drives[index], readings=self.cars.readings[index])
 
-    def reset(self, seed: int | None = None) -> None:
+    def reset(self, seed: int | None = None, which: Array | bool = True) -> None:
+        chosen = np.broadcast_to(np.asarray(which, bool), len(self.drives))
         if seed is not None:
-            self.drives[:] = new_drives(len(self.drives), seed)
-        self.drives["ending"] = Ending.TIME_LIMIT
-        self.advance()
+            self.drives[chosen] = new_drives(len(self.drives), seed)[chosen]
+        self.drives["ending"][chosen] = Ending.TIME_LIMIT
+        self.advance(chosen)
 
     def command(self, actions: Array) -> None:
         if self.continuous:

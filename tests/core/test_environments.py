@@ -1,3 +1,5 @@
+import copy
+
 import gymnasium
 import numpy as np
 import pytest
@@ -47,3 +49,18 @@ def test_an_imported_track_is_found_by_name(lab, tmp_path, monkeypatch):
     env = gymnasium.make(NAME, track="own", render_mode="rgb_array")
     env.reset(seed=0)
     assert (env.render() == (255, 0, 0)).all(axis=2).any()
+
+
+def test_a_copy_drives_on_as_the_original_does():
+    env = gymnasium.make(NAME, episode={"max_steps": 3})
+    env.reset(seed=0)
+    twin = copy.deepcopy(env)
+    assert [twin.step(1)[1:] for _ in range(3)] == [env.step(1)[1:] for _ in range(3)]
+
+
+def test_the_vector_env_takes_gymnasiums_time_limit_and_reset_mask():
+    envs = gymnasium.make_vec(NAME, 2, max_episode_steps=2, episode={"start_heading_rad": 0})
+    envs.reset(seed=0)
+    envs.step(np.zeros(2, int))
+    envs.reset(options={"reset_mask": np.array([True, False])})
+    assert envs.step(np.zeros(2, int))[3].tolist() == [False, True]

@@ -10,6 +10,7 @@ from redline.cards.deal import deal, is_over, new_games
 from redline.cards.moves import ACTIONS, SEATS, card_names
 from redline.cards.play import play
 from redline.cards.view import PLAIN, STANDARD, WIDTHS, board_of, hand_of, look_at
+from redline.compiled import Record
 from redline.errors import UserError
 from redline.spec.cards import CardsSpec
 
@@ -35,7 +36,11 @@ class ChefsHatEnv(AECEnv):  # type: ignore[misc]
         }
         self.observation_spaces = {agent: spaces.Dict(seen) for agent in self.possible_agents}
         self.action_spaces = {agent: spaces.Discrete(ACTIONS) for agent in self.possible_agents}
-        self.game = new_games(1, rules, int(np.random.default_rng().integers(2**32)))[0]
+        self._games = new_games(1, rules, int(np.random.default_rng().integers(2**32)))
+
+    @property
+    def game(self) -> Record:
+        return self._games[0]
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -45,7 +50,7 @@ class ChefsHatEnv(AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: Any = None) -> None:
         if seed is not None:
-            self.game = new_games(1, self._spec.rules, seed)[0]
+            self._games = new_games(1, self._spec.rules, seed)
         deal(self.game, True)
         self.agents = self.possible_agents[:]
         self.rewards, self._cumulative_rewards = (
@@ -65,7 +70,7 @@ class ChefsHatEnv(AECEnv):  # type: ignore[misc]
         self.agent_selection = self.possible_agents[self.game.turn]
 
     def observe(self, agent: str) -> dict[str, Any]:
-        game = self.game.base.copy()[0]
+        game = self._games.copy()[0]
         game.turn = self.possible_agents.index(agent)
         seen, mask = look_at(game)
         if game.turn != self.game.turn:
