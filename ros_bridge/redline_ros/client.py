@@ -22,9 +22,10 @@ from redline.tracks.track import Track
 from redline_gazebo.child import Child, ChildError
 from redline_gazebo.server import LOAD_SECONDS
 from redline_gazebo.world import RENDERER
-from redline_ros.graph import survey
+from redline_ros.graph import LEASED, ask, master_uri, survey
 
 _CALL_SECONDS = 14.0
+_ALL_BUSY = "every Gazebo simulator is in use"
 # A resumed run's pose differs in its last bits, and that must not reach its rewards.
 _DIGITS = 6
 
@@ -36,11 +37,14 @@ class GazeboLease:
         alive = survey()
         if not (alive.get("gazebo") and alive.get("perception")):
             raise SimulatorLostError(NO_GAZEBO)
+        free = [name for name in alive["gazebo"] if not ask(master_uri(), "getParam", f"{name}/{LEASED}")]
+        if not free:
+            raise SimulatorBusyError(_ALL_BUSY)
         self._child = Child("redline_ros.link", "Link")
         self._scene: Scene | None = None
         try:
-            if not self._call("acquire", random.sample(alive["gazebo"], len(alive["gazebo"]))):
-                raise SimulatorBusyError("every Gazebo simulator is in use")
+            if not self._call("acquire", random.sample(free, len(free))):
+                raise SimulatorBusyError(_ALL_BUSY)
         except BaseException:
             self._child.close()
             raise

@@ -9,6 +9,8 @@ import httpx
 
 SIMULATORS = "/redline/"
 PERCEPTION = "/perception"
+# A parameter under each simulator, so that a worker can see that it is busy without starting a node.
+LEASED = "leased"
 _SECONDS = 2.0
 _CALLER = "/redline"
 # ROS speaks plain HTTP, and loading certificates would slow every start.

@@ -9,8 +9,6 @@ from geometry_msgs.msg import Point, Point32, Polygon, PolygonStamped, Pose, Qua
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-__all__ = ["Image", "PolygonStamped"]
-
 Planar = tuple[float, float, float]
 # Topics, under a simulator's namespace.
 STEP, ODOMETRY, SCAN = "step", "odom", "laser/scan"

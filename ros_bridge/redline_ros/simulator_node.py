@@ -33,7 +33,7 @@ from redline_gazebo.child import ChildError
 from redline_gazebo.server import GazeboServer, Moment, gazebo_prefix
 from redline_gazebo.world import Quality
 from redline_ros import messages
-from redline_ros.graph import SIMULATORS
+from redline_ros.graph import LEASED, SIMULATORS, ask, master_uri
 from redline_ros.node import caller_of, publisher, start_node, stay_with_master, subscriber
 
 _LEASE_SECONDS = 8.0
@@ -42,8 +42,12 @@ log = logging.getLogger(__name__)
 
 class SimulatorNode:
     def __init__(self, namespace: str, clock_topic: str, quality: Quality) -> None:
-        self._quality = quality
-        self._lock, self._lease_lock = threading.RLock(), threading.Lock()
+        self._namespace, self._quality = namespace, quality
+        self._lock, self._lease_lock, self._report_lock = (
+            threading.RLock(),
+            threading.Lock(),
+            threading.Lock(),
+        )
         self._server: GazeboServer | None = None
         self._loaded = b""
         self._holder, self._held_until = "", 0.0
@@ -67,7 +71,7 @@ class SimulatorNode:
         )
         actions: dict[str, Callable[[Any], object]] = {
             "load": lambda request: self.load(rospy.get_param(f"{caller_of(request)}/scene").data),
-            "release": lambda _: setattr(self, "_holder", ""),
+            "release": lambda _: self._release(),
             "reset": lambda _: self.reset(),
             "pause": lambda _: self._running.clear(),
             "unpause": lambda _: self.unpause(),
@@ -87,6 +91,16 @@ class SimulatorNode:
                 self._holder = caller_of(request)
                 self._running.clear()
             return self._renew(request)
+
+    def _release(self) -> None:
+        self._holder = ""
+        self.report()
+
+    def report(self) -> None:
+        with self._report_lock:
+            leased = bool(self._holder) and time.monotonic() < self._held_until
+            ask(master_uri(), "setParam", f"{self._namespace}/{LEASED}", leased)
+        show_life()
 
     def _renew(self, request: Any) -> tuple[bool, str]:
         if self._holder != caller_of(request):
@@ -108,7 +122,7 @@ class SimulatorNode:
 
     def _give_up(self, error: ChildError) -> None:
         log.error("Gazebo failed: %s", error)
-        self._holder = ""
+        self._release()
         self.close()
 
     def _gazebo(self) -> GazeboServer:
@@ -206,7 +220,7 @@ def serve(namespace: str, scene: Scene | None = None, quality: Quality | None = 
             node.load(scene.to_bytes())
             node.reset()
             node.unpause()
-        stay_with_master(show_life)
+        stay_with_master(node.report)
     finally:
         node.close()
 

@@ -9,6 +9,11 @@ from redline_ros import messages
 from redline_ros.graph import PERCEPTION, ask, master_uri
 from redline_ros.node import publisher, start_node, stay_with_master, subscriber
 
+# isort: split
+# Importing `redline_ros` is what puts ROS's packages on the path.
+from geometry_msgs.msg import PolygonStamped
+from sensor_msgs.msg import Image
+
 
 def _answer(points: Any, image: Any) -> None:
     points.publish(messages.points_message(image.header, points_in_rows(messages.rgb_pixels(image))))
@@ -20,10 +25,10 @@ def _follow_cameras(served: dict[str, tuple[Any, Any]]) -> None:
         return
     namespaces = {topic.removesuffix(messages.ROWS) for topic, _ in topics if topic.endswith(messages.ROWS)}
     for namespace in namespaces - served.keys():
-        points = publisher(namespace + messages.POINTS, messages.PolygonStamped)
+        points = publisher(namespace + messages.POINTS, PolygonStamped)
         served[namespace] = (
             points,
-            subscriber(namespace + messages.ROWS, messages.Image, partial(_answer, points)),
+            subscriber(namespace + messages.ROWS, Image, partial(_answer, points)),
         )
     for namespace in served.keys() - namespaces:
         for topic in served.pop(namespace):
