@@ -2,10 +2,19 @@
 
 from typing import Any
 
+import numpy as np
+
+from redline.cards.matches import play_matches, sample_match
+from redline.cards.players import HIGHEST, RANDOM
+from redline.cards.view import look_at
+from redline.explain.driving import DrivingSubject
+from redline.explain.trials import run_trials
 from redline.fleet import Fleet
 from redline.laps import Outing
 from redline.policy import Policy
 from redline.sim.loop import FastSimulator
+from redline.sim.render import view_from
+from redline.spec.cards import CardsSpec
 from redline.spec.driving import DrivingSpec
 from redline.spec.options import LapRequest
 from redline.tracks import CIRCUITS
@@ -13,6 +22,14 @@ from redline.tracks.builtin import builtin_track
 from redline_trainer.agents.load import learns, new_trainer
 
 _SPECS: tuple[dict[str, Any], ...] = ({"steps": 1}, {"agent": {"kind": "pid"}}, {"car": "racer", "steps": 1})
+
+
+def _warm_cards() -> None:
+    spec = CardsSpec.checked(agent={"kind": "random"}, evaluate={"matches": 1})
+    players = {"self": RANDOM, "random": RANDOM, "highest": HIGHEST}
+    play_matches(spec, players, "random")
+    for game, _, _ in sample_match(spec, players, 0):
+        look_at(game)
 
 
 def warm_up() -> None:
@@ -25,7 +42,11 @@ def warm_up() -> None:
             trainer = new_trainer(spec, [track], FastSimulator())
             trainer.train(spec.steps)
             policy = Policy(spec, trainer.policy())
-        Outing(policy, track, LapRequest(track=CIRCUITS[0])).attempt(1, FastSimulator())
+        attempt = Outing(policy, track, LapRequest(track=CIRCUITS[0])).attempt(1, FastSimulator())
+        view_from(track, attempt.trace[0])
+        if learns(spec):
+            run_trials(DrivingSubject(policy, [track]), 2, np.random.default_rng(0))
+    _warm_cards()
 
 
 if __name__ == "__main__":

@@ -11,7 +11,6 @@ from redline.explain import methods
 from redline.explain.subject import Subject
 from redline.explain.trials import Trials, run_trials
 from redline.intervals import Z
-from redline.networks import forward
 from redline.results import METHODS, Method, Reliability
 
 # Several value functions, whose disagreement is the uncertainty.
@@ -55,9 +54,10 @@ class Estimator:
         }
         if subject.final_reward is not None:
             arrays["final_reward"] = np.array(subject.final_reward or max(past.scores.max(), 1e-9))
-        past.inputs[...] = (past.inputs - arrays["centre"]) * arrays["scale"]
+        rows -= arrays["centre"]
+        rows *= arrays["scale"]
         for name in _MEMBERS:
-            arrays |= methods.learn_success(past, name, rng)
+            arrays |= methods.learn_success(past, rows, name, rng)
         estimator = cls(arrays)
         columns = estimator._raw(held_out.keys, held_out.options, held_out.scores, held_out.inputs[:, 0])[1]
         arrays["blend"] = methods.logistic_fit(columns, held_out.outcomes)
@@ -89,9 +89,8 @@ class Estimator:
         first, last = (
             totals[np.searchsorted(arrays["pairs"], _pairs(keys, edge))] for edge in np.array([0, 255])
         )
-        logits = np.array(
-            [forward(arrays, name, (inputs - arrays["centre"]) * arrays["scale"])[:, 0] for name in _MEMBERS]
-        )
+        scaled = (inputs - arrays["centre"]) * arrays["scale"]
+        logits = np.array([methods.logits(arrays, name, scaled) for name in _MEMBERS])
         chances: dict[Method, Array] = {
             "memory": successes / np.where(visits, visits, np.nan),
             "learning": expit(logits.mean(axis=0)),

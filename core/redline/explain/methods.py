@@ -11,6 +11,7 @@ from redline.results import Reliability, ReliabilityBin
 BINS = 10
 _HIDDEN, _EPOCHS, _BATCH, _RATE, _SHRINK = 48, 4, 256, 0.004, 0.05
 _TRACE_DECAY = 0.8
+_PIECE = 512
 
 
 def introspection(values: Array, final_reward: float) -> Array:
@@ -27,15 +28,20 @@ def lambda_returns(estimates: Array, reached: Array, outcomes: Array, decay: flo
     return targets
 
 
-def learn_success(trials: Trials, name: str, rng: np.random.Generator) -> Arrays:
-    """A second value function, by TD(lambda) with Adam. Its output is a logit."""
-    inputs = trials.inputs[trials.reached]
+def logits(network: Arrays, name: str, inputs: Array) -> Array:
+    # In pieces that stay in the processor's cache.
+    pieces = np.array_split(inputs, len(inputs) // _PIECE + 1)
+    return np.concatenate([forward(network, name, piece)[:, 0] for piece in pieces])
+
+
+def learn_success(trials: Trials, inputs: Array, name: str, rng: np.random.Generator) -> Arrays:
+    """A second value function, by TD(lambda) with Adam. It maps the steps reached to logits."""
     network = new_network(rng, name, inputs.shape[1:], [_HIDDEN], 1, 0.1)
     first, first_biases, second, second_biases = parts = list(network.values())
     moments, squares = ([np.zeros_like(part) for part in parts] for _ in range(2))
     estimates, batches = np.zeros(trials.reached.shape, np.float32), max(len(inputs) // _BATCH, 1)
     for epoch in range(_EPOCHS):
-        estimates[trials.reached] = expit(forward(network, name, inputs)[:, 0])
+        estimates[trials.reached] = expit(logits(network, name, inputs))
         # An untrained function has nothing to bootstrap from.
         targets = lambda_returns(estimates, trials.reached, trials.outcomes, _TRACE_DECAY if epoch else 1.0)[
             trials.reached

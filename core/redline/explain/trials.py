@@ -1,16 +1,21 @@
 """Fresh simulated trials: reach a state, take some action there, then follow the policy to an outcome."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from redline.arrays import Array
+from redline.cores import cores
 from redline.explain.subject import Subject
 
 # How often a trial begins with an action that the agent may not have taken.
 _DEVIATE = 0.5
 # The steps of a trial that are kept.
 _NOTED = (0, 1, 2, 4, 8, 16)
+# About half of a batch's work is free of the GIL.
+_MOST_THREADS = 3
 
 
 class Trials(NamedTuple):
@@ -66,7 +71,7 @@ def _batch(subject: Subject, size: int, rng: np.random.Generator) -> Trials:
 
 
 def run_trials(subject: Subject, count: int, rng: np.random.Generator) -> Trials:
-    batches = [
-        _batch(subject, min(subject.batch, count - done), rng) for done in range(0, count, subject.batch)
-    ]
+    sizes = [min(subject.batch, count - done) for done in range(0, count, subject.batch)]
+    with ThreadPoolExecutor(min(cores(), _MOST_THREADS)) as pool:
+        batches = list(pool.map(partial(_batch, subject), sizes, rng.spawn(len(sizes))))
     return Trials(*map(np.concatenate, zip(*batches, strict=True)))

@@ -66,11 +66,10 @@ class DeepTrainer(Trainer):
 
     def checkpoint(self) -> Arrays:
         leaves = {f"learned.{index}": leaf for index, leaf in enumerate(jax.tree.leaves(self._learned))}
-        return {name: np.array(value) for name, value in (self._live_arrays() | leaves).items()}
+        return super().checkpoint() | {name: np.array(leaf) for name, leaf in leaves.items()}
 
     def restore(self, checkpoint: Arrays) -> None:
-        for name, part in self._live_arrays().items():
-            part[...] = checkpoint[name]
+        super().restore(checkpoint)
         shape: Any = jax.tree.structure(self._learned)
         leaves = [jax.numpy.asarray(checkpoint[f"learned.{index}"]) for index in range(shape.num_leaves)]
         self._learned = jax.tree.unflatten(shape, leaves)

@@ -12,6 +12,7 @@ import numpy as np
 
 from redline.arrays import Arrays
 from redline.compiled import Array, Record, inlined, kernel, new_record
+from redline.cores import cores
 from redline.networks import ACTOR, new_network
 from redline.pilots.table import best_action, issue
 from redline.results import Training
@@ -26,7 +27,6 @@ from redline.spec.agents import EvolutionAgent
 from redline.spec.driving import DrivingSpec
 from redline.tracks.track import Track
 from redline_trainer.agents.trainer import Trainer
-from redline_trainer.cores import cores
 from redline_trainer.own_reward import with_own_reward
 
 _MOMENTUM, _SQUARES = 0.9, 0.99
@@ -176,13 +176,6 @@ class EvolutionTrainer(Trainer):
             "squares": self._squares,
             "generation": self._generation,
         }
-
-    def checkpoint(self) -> Arrays:
-        return {name: part.copy() for name, part in self._live_arrays().items()}
-
-    def restore(self, checkpoint: Arrays) -> None:
-        for name, part in self._live_arrays().items():
-            part[...] = checkpoint[name]
 
     def summary(self) -> Training:
         return Training(episodes=self._notes.drive.episodes)

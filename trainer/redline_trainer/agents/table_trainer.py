@@ -63,7 +63,7 @@ class TableTrainer(Trainer):
     def policy(self) -> Arrays:
         return table_policy(self._learner.table)
 
-    def _moving_parts(self) -> Arrays:
+    def _live_arrays(self) -> Arrays:
         sim, learner = self._sim, self._learner
         records = {"drive": sim.drive, "tally": sim.tally, "mind": learner.mind}
         return {"history": sim.history, "readings": sim.readings} | {
@@ -71,11 +71,10 @@ class TableTrainer(Trainer):
         }
 
     def checkpoint(self) -> Arrays:
-        return self.policy() | {name: part.copy() for name, part in self._moving_parts().items()}
+        return self.policy() | super().checkpoint()
 
     def restore(self, checkpoint: Arrays) -> None:
-        for name, part in self._moving_parts().items():
-            part[...] = checkpoint[name]
+        super().restore(checkpoint)
         self.adopt(checkpoint)
 
     def summary(self) -> Training:

@@ -1,16 +1,16 @@
 """What the run loop needs from an agent in training."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
 
-from redline.arrays import Arrays
-from redline.compiled import Array
+from redline.arrays import Array, Arrays
 from redline.results import Training
 
 
-class Trainer(Protocol):
+class Trainer(ABC):
     """Its result depends on the steps trained alone, never on how they were split into calls."""
 
     @property
+    @abstractmethod
     def steps(self) -> int: ...
 
     @property
@@ -18,21 +18,33 @@ class Trainer(Protocol):
         """The share used of a budget that is not in steps or seconds."""
         return 0.0
 
+    @abstractmethod
     def train(self, until: int) -> None:
         """Learn until the step count reaches `until`. Even with nothing to do, this compiles."""
 
+    @abstractmethod
     def policy(self) -> Arrays:
         """The learned values, as a pilot takes them."""
 
+    @abstractmethod
     def adopt(self, policy: Arrays) -> None:
         """Learn on from another run's policy."""
 
-    def checkpoint(self) -> Arrays:
-        """Everything that `restore` needs to carry on exactly, random state included."""
-
-    def restore(self, checkpoint: Arrays) -> None: ...
-
+    @abstractmethod
     def summary(self) -> Training: ...
 
+    @abstractmethod
     def history(self) -> Array:
         """`EPISODES` records."""
+
+    def _live_arrays(self) -> Arrays:
+        """The state that training changes in place, random state included."""
+        return {}
+
+    def checkpoint(self) -> Arrays:
+        """Everything that `restore` needs to carry on exactly."""
+        return {name: part.copy() for name, part in self._live_arrays().items()}
+
+    def restore(self, checkpoint: Arrays) -> None:
+        for name, part in self._live_arrays().items():
+            part[...] = checkpoint[name]
