@@ -111,6 +111,9 @@ services:
     <<: *lab
     command: python -m redline_trainer.worker
     stop_grace_period: 30s
+    # When the host runs out of memory, the kernel should end a run and not the store.
+    oom_score_adj: 800
+    mem_limit: ${REDLINE_WORKER_MEMORY:-0}
     deploy:
       replicas: ${REDLINE_WORKERS:-2}
 

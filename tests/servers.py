@@ -117,9 +117,13 @@ class Compose:
     def token(self, *arguments):
         return self("exec", "-T", "api", "redline", "token", "create", *arguments).strip()
 
-    def __enter__(self):
+    def build(self):
         if not shutil.which("docker") or subprocess.run(["docker", "info"], capture_output=True).returncode:
             missing("Docker is not running")
+        subprocess.run([ROOT / "deploy" / "build"], check=True, stdout=subprocess.DEVNULL)
+
+    def __enter__(self):
+        self.build()
         try:
             subprocess.run(["make", "up"], cwd=ROOT, env=self.env, check=True, stdout=subprocess.DEVNULL)
         except BaseException:

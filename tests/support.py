@@ -1,7 +1,9 @@
 """What the tests and benchmarks share."""
 
+import itertools
 import json
 import os
+import pickle
 import subprocess
 import sys
 import time
@@ -10,6 +12,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from redline.cards.deal import deal, is_over, new_games
+from redline.cards.play import play
+from redline.cards.players import HIGHEST, move_of
+from redline.cards.view import board_of, hand_of
 from redline.laps import Outing
 from redline.policy import Policy
 from redline.sim.loop import FastSimulator
@@ -130,3 +136,23 @@ def track_from(data, **options):
 
 def shape(name):
     return track_from(outline_csv(SHAPES[name]))
+
+
+def recorded_match(seed):
+    game = new_games(1, "rulebook", seed)[0]
+    deal(game, True)
+    hands = [hand_of(game, seat) for seat in range(4)]
+    record = {"match": 0, "dealt": hands, "hands": hands, "start": int(game.turn), "turns": []}
+    while game.finished < 4:
+        record["turns"].append(
+            {"player": int(game.turn), "board": board_of(game), "action": move_of(HIGHEST, game)}
+        )
+        play(game, record["turns"][-1]["action"])
+    return record | {"order": game.order.tolist(), "scores": game.scores.tolist(), "game_over": is_over(game)}
+
+
+def thesis_pickle(values, rows=3):
+    """For three actions."""
+    states = ("".join(map(str, sectors)) for sectors in itertools.product(range(-7, 9), repeat=rows))
+    pairs = itertools.islice(itertools.product(states, range(3)), values)
+    return pickle.dumps(dict(zip(pairs, np.random.default_rng(0).random(values).tolist(), strict=True)))

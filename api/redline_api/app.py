@@ -72,5 +72,6 @@ def create_app(
 def serve(app: FastAPI, host: str, port: int) -> None:
     # Otherwise a large answer waits while the collector walks every imported module.
     gc.freeze()
+    gc.set_threshold(10_000)
     # Progress streams last as long as their experiments, so they are cut short at shutdown.
     uvicorn.run(app, host=host, port=port, log_config=None, access_log=False, timeout_graceful_shutdown=2)

@@ -1,16 +1,18 @@
 """What the commands share: their usual arguments, and the way to the lab."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 if TYPE_CHECKING:
     from redline.client import Client
+    from redline.spec.base import Section
     from redline.tracks.track import Track
     from redline_db.database import Database
     from redline_db.lab import StoreLab
 
+Options = TypeVar("Options", bound="Section")
 Jobs = Annotated[
     int | None,
     typer.Option(min=1, max=1024, help="Runs at a time, without a server. [default: one per core]"),
@@ -74,3 +76,8 @@ def find_track(name: str) -> "Track":
     from redline.tracks.builtin import builtin_track
 
     return builtin_track(name) if is_built_in(name) else open_lab().geometry(name)
+
+
+def checked_options(model: type[Options], context: typer.Context) -> Options:
+    """From those of a command's parameters that the model has."""
+    return model.checked(**{key: value for key, value in context.params.items() if key in model.model_fields})

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from redline_cli.common import AsJson, RunId, open_lab, print_json, read_upload
+from redline_cli.common import AsJson, RunId, checked_options, open_lab, print_json, read_upload
 
 app = typer.Typer()
 
@@ -41,9 +41,7 @@ def explain(
     from redline.spec.questions import Question
     from redline_cli.tables import print_table
 
-    question = Question.checked(
-        **{key: value for key, value in context.params.items() if key in Question.model_fields}
-    )
+    question = checked_options(Question, context)
     found = open_lab().explain(run_id, question, read_upload(frame) if frame else None)
     if as_json:
         return print_json(found)

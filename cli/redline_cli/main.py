@@ -1,6 +1,9 @@
 """The command's entry point. Commands import the lab when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
+import threading
 
 import typer
 
@@ -18,6 +21,7 @@ from redline_cli import (
     tracks,
 )
 
+_START_UP_SECONDS = 2.0
 _EXTRAS = {"docker": "server", "fastapi": "server", "psycopg": "server", "uvicorn": "server", "jax": "deep"}
 
 app = typer.Typer(
@@ -54,7 +58,22 @@ def _explain(error: Exception) -> tuple[object, int] | None:
     return None
 
 
+def _rest_the_collector() -> None:
+    """Walking the imported modules would take a third of a short command's time, and again at its exit."""
+
+    def resume() -> None:
+        gc.freeze()
+        gc.enable()
+
+    gc.disable()
+    timer = threading.Timer(_START_UP_SECONDS, resume)
+    timer.daemon = True
+    timer.start()
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
+    _rest_the_collector()
     try:
         app()
     except Exception as error:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from redline_cli.common import ExperimentId, RunId, open_lab
+from redline_cli.common import ExperimentId, RunId, checked_options, open_lab
 from redline_cli.runs import Direction, Look, Simulator, TrackOption, in_gazebo
 
 app = typer.Typer()
@@ -28,6 +28,7 @@ def report(
 
 @app.command()
 def video(
+    context: typer.Context,
     run_id: RunId,
     track: TrackOption,
     output: Annotated[
@@ -49,10 +50,7 @@ def video(
     from redline.sim.render import view_from
     from redline.spec.options import LapRequest
 
-    request, lab = (
-        LapRequest.checked(track=track, simulator=simulator, look=look, direction=direction),
-        open_lab(),
-    )
+    request, lab = (checked_options(LapRequest, context), open_lab())
     run, circuit = lab.run(run_id), lab.geometry(request.track)
     output = output or Path(f"{run.id}-{request.track}.mp4")
     stride = speed * film_stride(output)

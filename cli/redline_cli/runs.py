@@ -1,11 +1,11 @@
 """Commands on one finished run."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from redline_cli.common import AsJson, RunId, open_lab, print_json
+from redline_cli.common import AsJson, RunId, checked_options, open_lab, print_json
 
 if TYPE_CHECKING:
     from redline.results import Run
@@ -20,12 +20,6 @@ Laps = Annotated[int, typer.Option(help="Laps in a row.")]
 Attempts = Annotated[int, typer.Option(help="Tries before giving up.")]
 
 
-def _request(**options: Any) -> "LapRequest":
-    from redline.spec.options import LapRequest
-
-    return LapRequest.checked(**options)
-
-
 def in_gazebo(run_id: str, request: "LapRequest") -> "Run":
     from redline_cli.watching import follow
 
@@ -37,6 +31,7 @@ def in_gazebo(run_id: str, request: "LapRequest") -> "Run":
 
 @app.command()
 def evaluate(
+    context: typer.Context,
     run_id: RunId,
     track: TrackOption,
     simulator: Simulator = "fast",
@@ -47,11 +42,10 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Time a lap. With --laps above 1, --json prints a list."""
+    from redline.spec.options import LapRequest
     from redline_cli.tables import print_laps
 
-    request = _request(
-        track=track, simulator=simulator, look=look, direction=direction, laps=laps, attempts=attempts
-    )
+    request = checked_options(LapRequest, context)
     lab = open_lab()
     records = lab.evaluate(run_id, request) if simulator == "fast" else in_gazebo(run_id, request).laps
     if as_json:
@@ -62,6 +56,7 @@ def evaluate(
 
 @app.command()
 def trace(
+    context: typer.Context,
     run_id: RunId,
     track: TrackOption,
     simulator: Simulator = "fast",
@@ -71,9 +66,9 @@ def trace(
     attempts: Attempts = 3,
 ) -> None:
     """Print a lap as CSV: t,x,y,yaw,v,w."""
-    request = _request(
-        track=track, simulator=simulator, look=look, direction=direction, laps=laps, attempts=attempts
-    )
+    from redline.spec.options import LapRequest
+
+    request = checked_options(LapRequest, context)
     driver = run_id if simulator == "fast" else in_gazebo(run_id, request).id
     typer.echo(open_lab().trace(driver, request), nl=False)
 

@@ -20,11 +20,11 @@ def serve(
     ] = None,
 ) -> None:
     """Run the API, pages and workers on the embedded store, with no Docker."""
+    from redline.cores import cores
     from redline.spec.options import TokenRequest
     from redline_api.app import create_app, serve
     from redline_db.lab import StoreLab
     from redline_db.settings import ServerSettings
-    from redline_trainer.cores import cores
     from redline_trainer.embedded import standing_workers
 
     database = open_database()

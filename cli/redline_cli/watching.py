@@ -10,6 +10,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from redline import results
 from redline.client import Client
+from redline.errors import UnavailableError
 from redline_cli.common import print_json
 from redline_cli.tables import count_states, print_experiment
 
@@ -24,7 +25,7 @@ def _updates(
 ) -> Generator[results.Progress, None, None]:
     if isinstance(lab, Client):
         return lab.watch(experiment_id)
-    from redline_trainer.cores import cores
+    from redline.cores import cores
     from redline_trainer.embedded import work_through
 
     return work_through(lab.database, experiment_id, jobs or cores())
@@ -51,6 +52,8 @@ def follow(lab: "StoreLab | Client", experiment: results.ExperimentSummary, jobs
         )
         typer.echo(f"{advice} {experiment.id}", err=True)
         raise typer.Exit(_INTERRUPTED) from None
+    except UnavailableError as error:
+        raise UnavailableError(f"{error}. Carry on with: redline resume {experiment.id}") from None
 
 
 def see_through(

@@ -12,6 +12,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from redline import errors
 from redline.arrays import Array, unpack
+from redline.bulk import in_bulk
 from redline.errors import UnavailableError, UserError
 from redline.results import (
     UNFINISHED,
@@ -88,7 +89,9 @@ class Client:
             raise UnavailableError(f"cannot reach {self._server}: {error}") from None
 
     def _ask(self, shape: type[Result], method: str, *path: str, **options: Any) -> Result:
-        return TypeAdapter(shape).validate_json(self._send(method, *path, **options).content)
+        content = self._send(method, *path, **options).content
+        with in_bulk():
+            return TypeAdapter(shape).validate_json(content)
 
     def _post_experiment(self, shape: type[Result], body: Any, *path: str, **headers: str) -> Result:
         # YAML reads a name such as 2027-01-04 as a date.
@@ -135,6 +138,9 @@ class Client:
 
     def experiment(self, experiment_id: str) -> Experiment:
         return self._ask(Experiment, "GET", "experiments", experiment_id)
+
+    def progress(self, experiment_id: str) -> Progress:
+        return self._ask(Progress, "GET", "experiments", experiment_id, "progress")
 
     def cancel(self, experiment_id: str) -> ExperimentSummary:
         return self._ask(ExperimentSummary, "POST", "experiments", experiment_id, "cancel")

@@ -1,9 +1,10 @@
 """Timing a pilot round a track."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from redline.bulk import number_table
 from redline.compiled import Array
 from redline.limits import MAX_ATTEMPT_STEPS
 from redline.pilots.load import load_pilot
@@ -65,14 +66,13 @@ class Outing:
 
     def best_attempt(self, simulator: Simulator) -> Attempt:
         """The first attempt that finishes, or else the one that got furthest, numbered as the last."""
-        failures = []
+        furthest: list[Attempt] = []
         for number in range(1, self.request.attempts + 1):
             attempt = self.attempt(number, simulator)
             if attempt.ending == Ending.FINISHED:
                 return attempt
-            failures.append(attempt)
-        furthest = max(failures, key=lambda failure: failure.trace["travelled"].max())
-        return Attempt(self.request.attempts, furthest.ending, furthest.trace)
+            furthest = [max([*furthest, attempt], key=lambda failure: failure.trace["travelled"].max())]
+        return replace(furthest[0], number=self.request.attempts)
 
     def time_laps(self, attempt: Attempt) -> list[Lap]:
         """A record for each lap that was begun."""
@@ -119,5 +119,4 @@ def _crossing_time(travelled: Array, step: int, mark: float) -> float:
 def trace_csv(trace: Array) -> str:
     times = np.arange(len(trace)) * STEP_S
     columns = (times, trace["x"], trace["y"], np.arctan2(trace["sin"], trace["cos"]), trace["v"], trace["w"])
-    rows = np.column_stack(columns).tolist()
-    return "t,x,y,yaw,v,w\n" + "".join("%.2f,%.5f,%.5f,%.6f,%.6g,%.6g\n" % tuple(row) for row in rows)  # noqa: UP031
+    return number_table("t,x,y,yaw,v,w", "%.2f,%.5f,%.5f,%.6f,%.6g,%.6g", np.column_stack(columns))

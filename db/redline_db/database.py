@@ -1,10 +1,12 @@
 """Connections, transactions and the database's clock."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic_core import from_json
 from sqlalchemy import URL, Connection, Double, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DatabaseError, OperationalError
@@ -17,6 +19,13 @@ from redline_db.schema import is_current, upgrade
 
 _BUSY_SECONDS = 60
 _MIGRATION_LOCK = 1
+# A connection past `pool_size` is closed after each use, so the pool keeps one for each of the API's threads.
+_ENGINE: dict[str, Any] = {
+    "pool_size": 40,
+    "max_overflow": -1,
+    "pool_use_lifo": True,
+    "json_deserializer": from_json,
+}
 _POSTGRES = {
     # A cut network must raise an error, not hang.
     "connect_timeout": 5,
@@ -55,10 +64,12 @@ class Database:
     def __init__(self, url: str | URL) -> None:
         self.is_sqlite = make_url(url).get_backend_name() == "sqlite"
         if self.is_sqlite:
-            self.engine = create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1)
+            self.engine = create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, **_ENGINE)
             event.listen(self.engine, "connect", _configure_sqlite)
         else:
-            self.engine = create_engine(url, connect_args=_POSTGRES, pool_pre_ping=True, max_overflow=35)
+            self.engine = create_engine(url, connect_args=_POSTGRES, pool_pre_ping=True, **_ENGINE)
+        # SQLite's own wait for its one writer is a sleep, which outlasts most transactions.
+        self._turn = threading.Lock() if self.is_sqlite else nullcontext()
 
     @classmethod
     def embedded(cls, home: Path) -> Self:
@@ -69,17 +80,16 @@ class Database:
 
     def migrate(self) -> None:
         with self.reading() as connection:
-            if is_current(connection):
-                return
-        with self.writing() as connection:
-            if not self.is_sqlite:
-                connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            upgrade(connection)
-        if not self.is_sqlite:
-            return
-        # This is refused at once while another new command writes; that one then makes the same change.
-        with suppress(OperationalError), self.engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            current = is_current(connection)
+        if not current:
+            with self.writing() as connection:
+                if not self.is_sqlite:
+                    connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+                upgrade(connection)
+        if self.is_sqlite:
+            # The change is refused at once while another command has a new store open; the next one makes it.
+            with suppress(OperationalError), self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -92,7 +102,7 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         # SQLite waits for the write lock only if it is asked for before the first read.
-        with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else None) as connection:
+        with self._turn, self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else None) as connection:
             yield connection
 
     @contextmanager

@@ -12,39 +12,30 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, sel
 from sqlalchemy.orm import aliased
 
 from redline.arrays import pack
-from redline.errors import ConflictError, FieldError, NotFoundError
-from redline.limits import MAX_TRACKS_PER_EXPERIMENT
+from redline.bulk import in_bulk
+from redline.errors import ConflictError, NotFoundError
 from redline.results import UNFINISHED, Experiment, ExperimentSummary, Progress, State, User, overall_state
 from redline.spec.experiment import Plan
 from redline.spec.options import Listing
-from redline_db import runs, tracks, users
+from redline_db import runs, users
 from redline_db.database import Now
 from redline_db.models import CheckpointRow, ExperimentRow, RunRow
 from redline_db.outcome import Outcome
+from redline_db.pinning import pin_tracks
 
 
-def pin_tracks(connection: Connection, plan: Plan) -> dict[str, str]:
-    hashes: dict[str, str] = {}
-    if len({name for spec in plan.runs for name in spec.track_names}) > MAX_TRACKS_PER_EXPERIMENT:
-        raise FieldError("sweep", f"names more than {MAX_TRACKS_PER_EXPERIMENT} tracks")
-    for spec in plan.runs:
-        for name in spec.track_names - hashes.keys():
-            try:
-                hashes[name] = tracks.pin(connection, name)
-            except NotFoundError as error:
-                raise FieldError(
-                    "track" if name in getattr(spec, "training_tracks", ()) else "evaluate.tracks", str(error)
-                ) from None
-    return hashes
+def sent_before(connection: Connection, user: User, key: str | None) -> Row[Any] | None:
+    same_key = select(ExperimentRow).filter_by(owner=user.name, idempotency_key=key)
+    return connection.execute(same_key).first() if key else None
 
 
+@in_bulk()
 def submit(connection: Connection, plan: Plan, user: User, key: str | None) -> str:
     """A key that the user has sent before gives the experiment that it made then."""
     users.lock(connection, user)
     specs = [spec.model_dump(mode="json") for spec in plan.runs]
     digest = hashlib.sha256(to_json([plan.name, specs])).hexdigest()
-    same_key = select(ExperimentRow).filter_by(owner=user.name, idempotency_key=key)
-    if key and (earlier := connection.execute(same_key).first()):
+    if earlier := sent_before(connection, user, key):
         if earlier.body_sha256 != digest:
             raise ConflictError(f"that idempotency key was used for a different experiment, {earlier.id}")
         return str(earlier.id)
@@ -70,7 +61,7 @@ def submit(connection: Connection, plan: Plan, user: User, key: str | None) -> s
             "parent": spec.parent,
             "due_at": 0.0 if spec.starts_in_gazebo else None,
             "spec": specs[position],
-            "tracks": {name: hashes[name] for name in sorted(spec.track_names)},
+            "tracks": hashes[position],
             "state": "queued",
         }
         for position, spec in enumerate(plan.runs)
@@ -122,7 +113,7 @@ def summary(connection: Connection, experiment_id: str) -> ExperimentSummary:
 
 def read(connection: Connection, experiment_id: str) -> Experiment:
     heading = summary(connection, experiment_id)
-    return Experiment(**dict(heading), runs=runs.where(connection, RunRow.experiment_id == experiment_id))
+    return Experiment(**dict(heading), runs=runs.of_experiment(connection, experiment_id))
 
 
 def _in_state(state: State) -> ColumnElement[bool]:

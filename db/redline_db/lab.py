@@ -37,7 +37,7 @@ from redline.results import (
 )
 from redline.reward_files import pin_reward
 from redline.spec.driving import DrivingSpec
-from redline.spec.experiment import Plan, parse_run, plan_experiment
+from redline.spec.experiment import Plan, heading_of, parse_run, plan_experiment
 from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking, TokenRequest
 from redline.spec.questions import Question
 from redline.tracks.table_file import track_csv
@@ -46,6 +46,7 @@ from redline.version import code_version
 from redline_db import experiments, leaderboard, presence, runs, tokens, tracks, users
 from redline_db.database import Database
 from redline_db.outcome import Outcome
+from redline_db.pinning import pin_tracks
 
 if TYPE_CHECKING:
     from redline.foreign.tables import ForeignTable
@@ -87,7 +88,7 @@ class StoreLab:
     def validate(self, body: Any) -> SweepSize:
         plan = self.plan(body)
         with self.database.writing() as connection:
-            experiments.pin_tracks(connection, plan)
+            pin_tracks(connection, plan)
         return SweepSize(
             runs=len(plan.runs),
             steps=sum(spec.steps for spec in plan.runs),
@@ -96,6 +97,11 @@ class StoreLab:
         )
 
     def submit(self, body: Any, idempotency_key: str | None = None) -> Experiment:
+        size = heading_of(body).size
+        # Planning a large sweep takes a second, and a full quota need not wait for that.
+        with self.database.reading() as connection:
+            if not experiments.sent_before(connection, self.user, idempotency_key):
+                users.check_quota(connection, self.user.name, self.quota, size)
         return self.submit_plan(self.plan(body), idempotency_key)
 
     def import_policy(self, table: "ForeignTable") -> Experiment:

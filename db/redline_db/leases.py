@@ -1,9 +1,10 @@
 """The claim and the fence. A run may be executed more than once, but only one result is recorded."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select, true, update
+from sqlalchemy import Connection, bindparam, case, delete, func, insert, select, update
 
 from redline_db.database import Now, insert_or
 from redline_db.leaderboard import board_of
@@ -12,10 +13,19 @@ from redline_db.outcome import Outcome
 
 LEASE_SECONDS = 15.0
 MAX_LAPSES = 5
-ANY_RUN = true()
 _DEFER_SECONDS = 3.0
 STRANDED_SECONDS = 120.0
 _READY = (RunRow.state == "queued") & (RunRow.due_at.is_(None) | (RunRow.due_at <= Now()))
+# Every run needs these, and building a statement takes longer than executing it.
+_SERVED = update(UserRow).where(UserRow.name == bindparam("user")).values(served_at=Now())
+_FENCE = (
+    update(RunRow)
+    .where(RunRow.id == bindparam("run"), RunRow.attempt == bindparam("claim"), RunRow.state == "running")
+    .returning(RunRow.id)
+)
+_CHECKPOINT = select(CheckpointRow).where(CheckpointRow.run_id == bindparam("run"))
+_DROP_CHECKPOINT = delete(CheckpointRow).where(CheckpointRow.run_id == bindparam("run"))
+_ADD_RESULT, _ADD_LAPS = insert(ResultRow), insert(LapRow)
 
 
 class LeaseLostError(Exception):
@@ -44,42 +54,53 @@ def _running(owner: Any) -> Any:
     return select(func.count()).where(RunRow.state == "running", RunRow.owner == owner).scalar_subquery()
 
 
-def _oldest_queued(owner: Any, among: ColumnElement[bool]) -> Any:
-    queued = select(RunRow.number).where(_READY, RunRow.owner == owner, among)
-    return queued.order_by(RunRow.number).limit(1)
+def _queued(of_one: bool) -> Any:
+    """All runs that could start, or those of the experiment that is bound at execution."""
+    ready = select(RunRow.number).where(_READY)
+    return ready.where(RunRow.experiment_id == bindparam("experiment")) if of_one else ready
 
 
-def _waiting_users(among: ColumnElement[bool]) -> Any:
+def _oldest_queued(owner: Any, of_one: bool) -> Any:
+    return _queued(of_one).where(RunRow.owner == owner).order_by(RunRow.number).limit(1)
+
+
+@cache
+def _waiting_users(of_one: bool) -> Any:
     """Those with the fewest runs going come first, and then those served longest ago."""
-    waiting = _oldest_queued(UserRow.name, among).scalar_subquery().is_not(None)
+    waiting = _oldest_queued(UserRow.name, of_one).scalar_subquery().is_not(None)
     return select(UserRow.name).where(waiting).order_by(_running(UserRow.name), UserRow.served_at)
 
 
-def claim(connection: Connection, among: ColumnElement[bool] = ANY_RUN) -> Lease | None:
-    """Of the queued runs that match, take the oldest of the user whose turn it is."""
-    for owner in connection.scalars(_waiting_users(among)).all():
-        oldest = _oldest_queued(owner, among).with_for_update(skip_locked=True).scalar_subquery()
-        row = connection.execute(
-            update(RunRow)
-            .where(RunRow.number == oldest, RunRow.state == "queued")
-            .values(state="running", attempt=RunRow.attempt + 1, lease_expires_at=Now() + LEASE_SECONDS)
-            .returning(RunRow.id, RunRow.attempt, RunRow.owner, RunRow.spec, RunRow.tracks)
-        ).first()
-        if row:
-            connection.execute(update(UserRow).where(UserRow.name == owner).values(served_at=Now()))
+@cache
+def _claiming(of_one: bool) -> Any:
+    oldest = _oldest_queued(bindparam("user"), of_one).with_for_update(skip_locked=True).scalar_subquery()
+    return (
+        update(RunRow)
+        .where(RunRow.number == oldest, RunRow.state == "queued")
+        .values(state="running", attempt=RunRow.attempt + 1, lease_expires_at=Now() + LEASE_SECONDS)
+        .returning(RunRow.id, RunRow.attempt, RunRow.owner, RunRow.spec, RunRow.tracks)
+    )
+
+
+def claim(connection: Connection, experiment_id: str | None = None) -> Lease | None:
+    """Take the oldest queued run of the user whose turn it is, from any experiment or from one."""
+    only = {"experiment": experiment_id} if experiment_id else {}
+    for owner in connection.scalars(_waiting_users(bool(only)), only).all():
+        if row := connection.execute(_claiming(bool(only)), only | {"user": owner}).first():
+            connection.execute(_SERVED, {"user": owner})
             return Lease(*row)
     return None
 
 
 def others_are_owed(connection: Connection, lease: Lease) -> bool:
     """Whether someone with fewer runs going than this run's owner is waiting."""
-    owed = _waiting_users(ANY_RUN).where(_running(UserRow.name) < _running(lease.owner))
+    owed = _waiting_users(False).where(_running(UserRow.name) < _running(lease.owner))
     return connection.scalar(owed.limit(1)) is not None
 
 
-def count_queued(connection: Connection, at_most: int, among: ColumnElement[bool] = ANY_RUN) -> int:
-    queued = select(RunRow.number).where(_READY, among).limit(at_most)
-    return len(connection.execute(queued).all())
+def count_queued(connection: Connection, at_most: int, experiment_id: str | None = None) -> int:
+    queued = _queued(bool(experiment_id)).limit(at_most)
+    return len(connection.execute(queued, {"experiment": experiment_id}).all())
 
 
 def requeue_expired(connection: Connection) -> list[str]:
@@ -102,19 +123,14 @@ def requeue_expired(connection: Connection) -> list[str]:
     )
 
 
-def _fenced(connection: Connection, lease: Lease, **values: Any) -> None:
-    held = connection.scalar(
-        update(RunRow)
-        .where(RunRow.id == lease.run_id, RunRow.attempt == lease.attempt, RunRow.state == "running")
-        .values(**values)
-        .returning(RunRow.id)
-    )
-    if held is None:
+def _fenced(connection: Connection, lease: Lease, fence: Any = _FENCE, **values: Any) -> None:
+    """`values` are plain. SQL expressions go into the `fence`."""
+    if connection.scalar(fence, {"run": lease.run_id, "claim": lease.attempt, **values}) is None:
         raise LeaseLostError(f"attempt {lease.attempt} no longer holds run {lease.run_id}")
 
 
 def renew(connection: Connection, lease: Lease, effort: Effort) -> None:
-    _fenced(connection, lease, lease_expires_at=Now() + LEASE_SECONDS, **vars(effort))
+    _fenced(connection, lease, _FENCE.values(lease_expires_at=Now() + LEASE_SECONDS), **vars(effort))
 
 
 def save_checkpoint(connection: Connection, lease: Lease, effort: Effort, data: bytes) -> None:
@@ -126,11 +142,7 @@ def save_checkpoint(connection: Connection, lease: Lease, effort: Effort, data: 
 
 def load_checkpoint(connection: Connection, lease: Lease) -> tuple[int, float, bytes] | None:
     """The steps and seconds trained, and the trainer's state then."""
-    row = connection.execute(
-        select(CheckpointRow.steps, CheckpointRow.train_seconds, CheckpointRow.data).where(
-            CheckpointRow.run_id == lease.run_id
-        )
-    ).first()
+    row = connection.execute(_CHECKPOINT, {"run": lease.run_id}).first()
     return (row.steps, row.train_seconds, row.data) if row else None
 
 
@@ -146,7 +158,14 @@ def defer(connection: Connection, lease: Lease, problem: str | None) -> None:
         if problem
         else "queued"
     )
-    _fenced(connection, lease, state=state, lease_expires_at=None, due_at=0, stranded_at=since, error=problem)
+    _fenced(
+        connection,
+        lease,
+        _FENCE.values(state=state, stranded_at=since),
+        lease_expires_at=None,
+        due_at=0,
+        error=problem,
+    )
     # The others would find the same, each at the cost of asking.
     waiting = select(RunRow.number).where(RunRow.state == "queued", RunRow.due_at.is_not(None))
     later = update(RunRow).where(RunRow.number.in_(waiting.with_for_update(skip_locked=True)))
@@ -160,7 +179,7 @@ def fail(connection: Connection, lease: Lease, reason: str) -> None:
 def finish(connection: Connection, lease: Lease, effort: Effort, outcome: Outcome) -> None:
     _fenced(connection, lease, state="succeeded", lease_expires_at=None, error=None, **vars(effort))
     connection.execute(
-        insert(ResultRow),
+        _ADD_RESULT,
         {
             "run_id": lease.run_id,
             "policy": outcome.policy,
@@ -183,5 +202,5 @@ def finish(connection: Connection, lease: Lease, effort: Effort, outcome: Outcom
         for position, lap in enumerate(outcome.laps)
     ]
     if laps:
-        connection.execute(insert(LapRow), laps)
-    connection.execute(delete(CheckpointRow).where(CheckpointRow.run_id == lease.run_id))
+        connection.execute(_ADD_LAPS, laps)
+    connection.execute(_DROP_CHECKPOINT, {"run": lease.run_id})

@@ -2,52 +2,54 @@
 
 from collections import defaultdict
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import Connection, Executable, bindparam, func, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from redline.arrays import Array, Arrays, unpack
+from redline.bulk import in_bulk
 from redline.errors import ConflictError, NotFoundError
 from redline.results import Episodes, Run, State
 from redline.spec.options import LapRequest
 from redline_db.models import Document, LapRow, ResultRow, RunRow
 
+_RUNS = (
+    select(RunRow.id, RunRow.experiment_id, RunRow.state, RunRow.spec, RunRow.steps, RunRow.train_seconds)
+    .add_columns(RunRow.error, ResultRow.policy_sha256, ResultRow.code_version)
+    .add_columns(ResultRow.training, ResultRow.matches)
+    .outerjoin(ResultRow)
+    .order_by(RunRow.number)
+)
+_LAPS = select(LapRow.run_id, LapRow.record).join(RunRow).order_by(LapRow.position)
+_BY_ID, _BY_EXPERIMENT = (
+    (_RUNS.where(column == bindparam("id")), _LAPS.where(column == bindparam("id")))
+    for column in (RunRow.id, RunRow.experiment_id)
+)
 
-def where(connection: Connection, condition: ColumnElement[bool]) -> list[Run]:
+
+@in_bulk()
+def _load(connection: Connection, queries: tuple[Executable, Executable], identifier: str) -> list[Run]:
+    runs, records = (connection.execute(query, {"id": identifier}) for query in queries)
     laps: dict[str, list[Document]] = defaultdict(list)
-    for run_id, record in connection.execute(
-        select(LapRow.run_id, LapRow.record).join(RunRow).where(condition).order_by(LapRow.position)
-    ):
+    for run_id, record in records.all():
         laps[run_id].append(record)
-    rows = connection.execute(
-        select(
-            *(RunRow.id, RunRow.experiment_id, RunRow.state, RunRow.spec, RunRow.steps, RunRow.train_seconds),
-            *(
-                RunRow.error,
-                ResultRow.policy_sha256,
-                ResultRow.code_version,
-                ResultRow.training,
-                ResultRow.matches,
-            ),
-        )
-        .outerjoin(ResultRow)
-        .where(condition)
-        .order_by(RunRow.number)
-    ).mappings()
+    names = list(runs.keys())
+    rows = (dict(zip(names, row, strict=True)) for row in runs.all())
     return [
-        Run.model_validate({**row, "laps": laps[row["id"]], "matches": row["matches"] or []}) for row in rows
+        Run.model_validate(row | {"laps": laps[row["id"]], "matches": row["matches"] or []}) for row in rows
     ]
+
+
+def of_experiment(connection: Connection, experiment_id: str) -> list[Run]:
+    return _load(connection, _BY_EXPERIMENT, experiment_id)
 
 
 def read(connection: Connection, run_id: str) -> Run:
     """An experiment with one run may stand for it."""
-    ids = connection.scalars(
-        select(RunRow.id).where((RunRow.id == run_id) | (RunRow.experiment_id == run_id)).limit(2)
-    ).all()
-    if not ids:
-        raise NotFoundError(f"no run has the id '{run_id}'")
-    if len(ids) > 1:
+    if "-" not in run_id and connection.scalar(select(RunRow.id).filter_by(id=f"{run_id}-1")):
         raise NotFoundError(f"'{run_id}' is an experiment with several runs; name one, such as {run_id}-0")
-    return where(connection, RunRow.id == ids[0])[0]
+    if not (found := _load(connection, _BY_ID, run_id if "-" in run_id else f"{run_id}-0")):
+        raise NotFoundError(f"no run has the id '{run_id}'")
+    return found[0]
 
 
 def count_by_state(connection: Connection) -> dict[State, int]:

@@ -4,13 +4,15 @@ import hashlib
 import secrets
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from redline.errors import ForbiddenError, NotFoundError
 from redline.results import Token, User
 from redline.spec.options import TokenRequest
 from redline_db.models import TokenRow
 from redline_db.users import require_owner
+
+_HOLDER = select(TokenRow.user, TokenRow.admin).filter_by(sha256=bindparam("digest"))
 
 
 def _digest(secret: str) -> str:
@@ -27,7 +29,7 @@ def create(connection: Connection, request: TokenRequest, maker: User) -> Token:
 
 
 def holder(connection: Connection, secret: str) -> User | None:
-    row = connection.execute(select(TokenRow.user, TokenRow.admin).filter_by(sha256=_digest(secret))).first()
+    row = connection.execute(_HOLDER, {"digest": _digest(secret)}).first()
     return User(name=row.user, admin=row.admin) if row else None
 
 

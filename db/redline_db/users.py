@@ -21,8 +21,8 @@ def require_owner(user: User, owner: str, what: str) -> None:
         raise ForbiddenError(f"{what} belongs to {owner}; only they or an admin can change it")
 
 
-def check_quota(connection: Connection, owner: str, quota: int) -> None:
+def check_quota(connection: Connection, owner: str, quota: int, more: int = 0) -> None:
     unfinished = select(func.count()).where(RunRow.state.in_(UNFINISHED), RunRow.owner == owner)
-    count = connection.execute(unfinished).scalar_one()
+    count = connection.execute(unfinished).scalar_one() + more
     if count > quota:
         raise QuotaError(f"{owner} would have {count:,} unfinished runs, and the quota is {quota:,}")

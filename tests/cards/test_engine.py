@@ -1,3 +1,4 @@
+import copy
 import json
 
 import numpy as np
@@ -6,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pettingzoo.test import api_test, seed_test
 
-from redline.cards.deal import FOOD_FIGHT, deal, is_over, new_games, open_match
+from redline.cards.deal import FOOD_FIGHT, deal, new_games, open_match
 from redline.cards.environment import ChefsHatEnv
 from redline.cards.moves import COPIES, LONE_JOKER, PASS, cards_of
 from redline.cards.play import action_index, play
-from redline.cards.players import HIGHEST, RANDOM, move_of
-from redline.cards.view import board_of, hand_of, look_at
-from tests.support import shared_data
+from redline.cards.players import RANDOM, move_of
+from redline.cards.view import look_at
+from tests.support import recorded_match, shared_data
 
 RULES = st.sampled_from(["rulebook", "gym-2.4"])
 
@@ -82,6 +83,17 @@ def test_the_pettingzoo_interface():
     seed_test(lambda: ChefsHatEnv(rules="gym-2.4"))
 
 
+def test_a_copied_game_is_played_apart_from_the_original():
+    env = ChefsHatEnv()
+    env.reset(seed=0)
+    twin, before = copy.deepcopy(env), env.render()
+    action = env.last()[0]["action_mask"].argmax()
+    twin.step(action)
+    assert env.render() == before
+    env.step(action)
+    assert env.render() == twin.render() != before
+
+
 def test_the_recorded_matches_follow_the_gym_rules_alone(redline):
     file = shared_data("chefs-hat/matches.jsonl.gz")
     assert "All 154" in redline("replay", file, "--rules", "gym-2.4")
@@ -89,16 +101,7 @@ def test_the_recorded_matches_follow_the_gym_rules_alone(redline):
 
 
 def test_replay_stops_at_a_changed_record(redline):
-    game = new_games(1, "rulebook", 0)[0]
-    deal(game, True)
-    hands = [hand_of(game, seat) for seat in range(4)]
-    record = {"match": 0, "dealt": hands, "hands": hands, "start": int(game.turn), "turns": []}
-    while game.finished < 4:
-        record["turns"].append(
-            {"player": int(game.turn), "board": board_of(game), "action": move_of(HIGHEST, game)}
-        )
-        play(game, record["turns"][-1]["action"])
-    record |= {"order": game.order.tolist(), "scores": game.scores.tolist(), "game_over": is_over(game)}
+    record = recorded_match(0)
     changed = record | {"scores": [9, 9, 9, 9]}
     file = redline.file(f"{json.dumps(record)}\r\n\r\n{json.dumps(changed)}", "a.jsonl")
     assert "line 3, the scores" in redline("replay", file, status=1)

@@ -127,3 +127,12 @@ def test_a_run_keeps_the_track_that_it_was_given(lab):
     lab.import_track(other, ImportOptions(name="own", replace=True))
     execute(lab.database, claim(lab), threading.Event())
     assert lab.run(experiment.id).laps[0].track_sha256 == first.sha256 != lab.track("own").sha256
+
+
+def test_a_run_is_evaluated_again_after_its_track_is_deleted(lab):
+    lab.import_track(outline_csv(SHAPES["circle"]).encode(), ImportOptions(name="own"))
+    parent = finish(lab, SMALL | {"track": "own"}).runs[0]
+    lab.delete_track("own")
+    assert finish(lab, SMALL | {"parent": parent.id, "steps": 0}).runs[0].laps == parent.laps
+    with pytest.raises(FieldError, match="unknown track 'own'"):
+        lab.submit({"parent": parent.id})

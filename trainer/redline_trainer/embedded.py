@@ -14,8 +14,6 @@ from redline.errors import UnavailableError
 from redline.results import UNFINISHED, Progress
 from redline_db import experiments, leases, presence
 from redline_db.database import Database
-from redline_db.models import RunRow
-from redline_ros.graph import survey
 from redline_trainer.execution import take_runs
 
 _POLL_SECONDS = 0.2
@@ -24,7 +22,7 @@ log = logging.getLogger(__name__)
 
 def work_through(database: Database, experiment_id: str, jobs: int) -> Generator[Progress, None, None]:
     """Yield progress until the experiment ends. If closed early, its runs checkpoint and requeue."""
-    stop, its_runs = threading.Event(), RunRow.experiment_id == experiment_id
+    stop = threading.Event()
     with ThreadPoolExecutor(jobs) as pool:
         try:
             workers: set[Future[None]] = set()
@@ -32,12 +30,12 @@ def work_through(database: Database, experiment_id: str, jobs: int) -> Generator
                 with database.writing() as connection:
                     leases.requeue_expired(connection)
                     progress = experiments.progress(connection, experiment_id)
-                    ready = leases.count_queued(connection, jobs, its_runs)
+                    ready = leases.count_queued(connection, jobs, experiment_id)
                 yield progress
                 if progress.state not in UNFINISHED:
                     return
                 wanted = min(jobs - len(workers), ready)
-                workers |= {pool.submit(take_runs, database, stop, its_runs) for _ in range(wanted)}
+                workers |= {pool.submit(take_runs, database, stop, experiment_id) for _ in range(wanted)}
                 if not workers:
                     # Another command has the last runs, or they wait for Gazebo.
                     stop.wait(_POLL_SECONDS)
@@ -60,6 +58,8 @@ def _keep_working(database: Database, name: str, stop: threading.Event) -> None:
 
 
 def _keep_watch(database: Database, workers: list[str], stop: threading.Event) -> None:
+    from redline_ros.graph import survey
+
     while not stop.is_set():
         try:
             alive = survey() | {"worker": workers}

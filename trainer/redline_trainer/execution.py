@@ -7,7 +7,6 @@ import time
 from contextlib import suppress
 
 import numpy as np
-from sqlalchemy import ColumnElement
 
 import redline
 import redline_trainer
@@ -26,7 +25,7 @@ from redline.version import code_version
 from redline_db import leases, tracks
 from redline_db.database import Database
 from redline_db.lab import StoreLab
-from redline_db.leases import ANY_RUN, Lease, LeaseLostError
+from redline_db.leases import Lease, LeaseLostError
 from redline_db.outcome import Outcome
 from redline_trainer.agents.card_trainer import CardTrainer
 from redline_trainer.agents.load import learns, new_trainer
@@ -131,8 +130,12 @@ def execute(database: Database, lease: Lease, stop: threading.Event) -> None:
             log.warning("run %s waits: %s", lease.run_id, error, extra=facts)
             with database.writing() as connection:
                 leases.defer(connection, lease, str(error))
-        except (LeaseLostError, UnavailableError):
-            # Neither is the run's fault. It stays as the store last knew it, to be taken up again.
+        except LeaseLostError:
+            raise
+        except UnavailableError:
+            # A full disk is not the run's fault, and lapsed leases would fail it in the end.
+            with suppress(UnavailableError), database.writing() as connection:
+                leases.release(connection, lease)
             raise
         except Exception as error:
             log.exception("run %s failed", lease.run_id, extra=facts)
@@ -141,13 +144,13 @@ def execute(database: Database, lease: Lease, stop: threading.Event) -> None:
 
 
 def take_runs(
-    database: Database, stop: threading.Event, among: ColumnElement[bool] = ANY_RUN, seconds: float = math.inf
+    database: Database, stop: threading.Event, experiment_id: str | None = None, seconds: float = math.inf
 ) -> None:
     """Execute queued runs until there are none, or until one ends after `seconds`."""
     deadline = time.monotonic() + seconds
     while not stop.is_set() and time.monotonic() < deadline:
         with database.writing() as connection:
-            lease = leases.claim(connection, among)
+            lease = leases.claim(connection, experiment_id)
         if lease is None:
             return
         execute(database, lease, stop)

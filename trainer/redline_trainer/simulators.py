@@ -1,13 +1,15 @@
-"""Giving a run the simulator that it asks for. Gazebo is leased only when first needed."""
+"""Giving a run the simulator that it asks for. Gazebo is imported and leased only when first needed."""
 
 from collections.abc import Callable
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from redline.scene import Scene
 from redline.sim.loop import FastSimulator, Simulator
 from redline.spec.driving import DrivingSpec
 from redline.tracks.track import Track
-from redline_ros.client import GazeboLease, GazeboSimulator
+
+if TYPE_CHECKING:
+    from redline_ros.client import GazeboLease
 
 
 class Simulators:
@@ -21,6 +23,8 @@ class Simulators:
         if name == "fast":
             self.close()
             return FastSimulator()
+        from redline_ros.client import GazeboLease, GazeboSimulator
+
         self._lease = self._lease or GazeboLease()
         return GazeboSimulator(self._lease, Scene.for_run(spec, track, look), check)
 

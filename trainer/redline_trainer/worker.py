@@ -8,6 +8,7 @@ import socket
 import threading
 import time
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from rq import Worker
@@ -17,6 +18,7 @@ from rq.serializers import JSONSerializer
 from redline.errors import UnavailableError
 from redline.service import log_as_json, show_life
 from redline_db import presence
+from redline_db.database import Database
 from redline_db.settings import ServerSettings
 from redline_db.tickets import open_queue
 from redline_trainer.execution import take_runs
@@ -31,10 +33,17 @@ _stop = threading.Event()
 log = logging.getLogger(__name__)
 
 
+@cache
+def _database() -> Database:
+    return ServerSettings().database()
+
+
 class Ticket(Job):
     def perform(self) -> None:
         """Whatever function the message names, nothing but this is called."""
-        take_runs(ServerSettings().database(), _stop, seconds=_TICKET_SECONDS)
+        # The parent's connections must be neither used nor closed here.
+        _database().engine.dispose(close=False)
+        take_runs(_database(), _stop, seconds=_TICKET_SECONDS)
 
 
 class RunWorker(Worker):
@@ -45,16 +54,12 @@ class RunWorker(Worker):
         if self.is_horse or time.monotonic() - self._announced < presence.EVERY_SECONDS:
             return
         self._announced = time.monotonic()
-        database = ServerSettings().database()
         try:
-            with database.writing() as connection:
+            with _database().writing() as connection:
                 presence.announce(connection, "worker", socket.gethostname())
             show_life()
         except UnavailableError as error:
             log.warning("%s", error)
-        finally:
-            # A connection must not cross a fork.
-            database.engine.dispose()
 
     def setup_work_horse_signals(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):

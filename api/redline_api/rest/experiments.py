@@ -74,7 +74,7 @@ def show(lab: Lab, experiment_id: str) -> Experiment:
 
 
 async def _events(lab: StoreLab, experiment_id: str, progress: Progress) -> AsyncIterator[str]:
-    sent, sent_at = None, 0.0
+    sent, sent_at, began = None, 0.0, time.monotonic()
     # Ending the stream makes the client reconnect, and that request gets the error.
     with suppress(NotFoundError, UnavailableError):
         while True:
@@ -83,7 +83,8 @@ async def _events(lab: StoreLab, experiment_id: str, progress: Progress) -> Asyn
                 sent, sent_at = progress, time.monotonic()
             if progress.state not in UNFINISHED:
                 return
-            await asyncio.sleep(_POLL_SECONDS)
+            # Often at first, since many experiments end within a second.
+            await asyncio.sleep(min(0.02 + (time.monotonic() - began) / 10, _POLL_SECONDS))
             progress = await run_in_threadpool(lab.progress, experiment_id)
 
 

@@ -125,7 +125,11 @@ def _check_match(game: Record, match: _Match) -> None:
 def _lines(path: Path) -> Iterator[bytes]:
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            while line := file.readline(MAX_MATCH_BYTES):
+            while line := file.readline(MAX_MATCH_BYTES + 1):
+                if len(line) > MAX_MATCH_BYTES:
+                    raise UserError(
+                        f"{path}: a line is longer than the limit of {MAX_MATCH_BYTES // 1024:,} KiB"
+                    )
                 yield line.removeprefix(b"\xef\xbb\xbf")
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise UserError(f"{path}: {error}") from None

@@ -4,6 +4,7 @@ import pickletools
 from typing import Any
 
 from redline.errors import UserError
+from redline.limits import MAX_FOREIGN_VALUES
 
 _VALUES = (
     "INT",
@@ -17,6 +18,8 @@ _VALUES = (
     "BINUNICODE",
     "SHORT_BIN",
 )
+# Python writes an entry in at most eight.
+_MOST_OPERATIONS = 8 * MAX_FOREIGN_VALUES + 8
 _PUTS, _GETS = ("PUT", "BINPUT", "LONG_BINPUT"), ("GET", "BINGET", "LONG_BINGET")
 
 
@@ -36,8 +39,12 @@ def _build(data: bytes) -> Any:
         items, stack[start:] = stack[start:], []
         return items
 
-    for code, value, _ in pickletools.genops(data):
+    for count, (code, value, _) in enumerate(pickletools.genops(data)):
         name = code.name
+        if count > _MOST_OPERATIONS or (
+            stack and isinstance(stack[0], dict) and len(stack[0]) > MAX_FOREIGN_VALUES
+        ):
+            raise UserError(f"the table has more than the limit of {MAX_FOREIGN_VALUES:,} values")
         if name in _PUTS or name == "MEMOIZE":
             memo[len(memo) if name == "MEMOIZE" else value] = stack[-1]
         elif name in _GETS:
@@ -62,6 +69,8 @@ def _build(data: bytes) -> Any:
 def read_plain_pickle(data: bytes) -> dict[Any, Any]:
     try:
         table = _build(data)
+    except UserError:
+        raise
     except (ValueError, IndexError, KeyError, TypeError, OverflowError, DeprecationWarning) as error:
         raise UserError(f"not a .npy, nor a pickle that can be read safely: {str(error)[:200]}") from None
     if not isinstance(table, dict):

@@ -7,12 +7,11 @@ import numpy as np
 from pydantic import Field
 
 from redline.arrays import Arrays
-from redline.camera import LAST_SECTOR, ROW_STATES
+from redline.bulk import in_bulk
 from redline.errors import FieldError, UserError
 from redline.foreign.plain_pickle import read_plain_pickle
-from redline.limits import MAX_ACTIONS, MAX_ROWS
+from redline.limits import MAX_ACTIONS, MAX_FOREIGN_VALUES, MAX_ROWS
 from redline.npy import is_npy, read_npy
-from redline.pilots.table import empty_policy
 from redline.spec.base import Count, Number, Section
 from redline.spec.driving import Actions, DrivingSpec
 from redline.spec.experiment import Name
@@ -36,7 +35,7 @@ class ForeignTable(Section):
         description="RL-Studio truncates, and the thesis rounds down."
     )
     entries: list[Entry] = Field(
-        min_length=1, max_length=200_000, description="Sectors, action index and value."
+        min_length=1, max_length=MAX_FOREIGN_VALUES, description="Sectors, action index and value."
     )
 
     @property
@@ -47,6 +46,9 @@ class ForeignTable(Section):
 
     def policy(self) -> Arrays:
         """A pair that the table lacks is worth 0, as it is in both tools."""
+        from redline.camera import LAST_SECTOR, ROW_STATES
+        from redline.pilots.table import empty_policy
+
         count = len(self.spec.commands)
         for sectors, action, _ in self.entries:
             if len(sectors) != len(self.rows):
@@ -92,6 +94,7 @@ def _pickle_entries(data: bytes) -> list[Any]:
     return entries
 
 
+@in_bulk()
 def read_foreign_table(data: bytes, **stated: Any) -> ForeignTable:
     rule, entries = ("truncate", _array_entries(data)) if is_npy(data) else ("floor", _pickle_entries(data))
     table = ForeignTable.checked(sector_rule=rule, entries=entries, **stated)

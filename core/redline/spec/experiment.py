@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from redline.bulk import in_bulk
 from redline.errors import FieldError, NotFoundError, UserError
 from redline.files import read_limited
 from redline.limits import MAX_EXPERIMENT_BYTES, MAX_RUNS
@@ -42,6 +43,10 @@ class Heading(Section):
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(
         default={}, max_length=32, description="Dotted keys and their values; one run per combination."
     )
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.sweep.values()))
 
 
 class _Child(Section):
@@ -112,6 +117,17 @@ def _check_top_level(body: Any) -> None:
             raise FieldError(str(key)[:100], f"unknown key; {suggestion(str(key), known)}")
 
 
+def heading_of(body: Any) -> Heading:
+    _check_top_level(body)
+    heading = validate(Heading, {key: body[key] for key in Heading.model_fields if body.get(key) is not None})
+    if heading.size > MAX_RUNS:
+        raise FieldError("sweep", f"makes {heading.size:,} runs, and the limit is {MAX_RUNS:,}")
+    for key in heading.sweep:
+        if key in Heading.model_fields or key.count(".") > 2:
+            raise FieldError(f"sweep.{key[:100]}", "cannot be swept")
+    return heading
+
+
 def _check_opponents(specs: list[RunSpec], find_run: FindRun) -> None:
     for name in {name for spec in specs if isinstance(spec, CardsSpec) for name in spec.stored_opponents}:
         try:
@@ -121,17 +137,11 @@ def _check_opponents(specs: list[RunSpec], find_run: FindRun) -> None:
             raise FieldError("opponents", str(error)) from None
 
 
+@in_bulk()
 def plan_experiment(body: Any, find_run: FindRun = _no_runs) -> Plan:
     """Validate an experiment and list its runs. The last swept key varies fastest."""
-    _check_top_level(body)
-    heading = validate(Heading, {key: body[key] for key in Heading.model_fields if body.get(key) is not None})
+    heading = heading_of(body)
     base = {key: value for key, value in body.items() if key not in Heading.model_fields}
-    size = math.prod(map(len, heading.sweep.values()))
-    if size > MAX_RUNS:
-        raise FieldError("sweep", f"makes {size:,} runs, and the limit is {MAX_RUNS:,}")
-    for key in heading.sweep:
-        if key in Heading.model_fields or key.count(".") > 2:
-            raise FieldError(f"sweep.{key[:100]}", "cannot be swept")
     runs = []
     for values in itertools.product(*heading.sweep.values()):
         spec = base

@@ -1,12 +1,12 @@
 """Track files as tables of text: x, y and, optionally, the widths to the right and left."""
 
 import csv
-import math
 import re
 from dataclasses import dataclass
 
 import numpy as np
 
+from redline.bulk import in_bulk, number_table
 from redline.errors import UserError
 from redline.tracks.track import Floats, Track
 
@@ -94,28 +94,37 @@ def _find_columns(rows: list[Row]) -> tuple[list[int], list[Row]]:
     raise UserError("found no rows of numbers; a track is a table of x and y in metres, saved as UTF-8 text")
 
 
+def _numbers(cells: list[str]) -> Floats:
+    """NaN for a cell that is not one."""
+    try:
+        return np.array(list(map(float, cells)))
+    except ValueError:
+        return np.array(list(map(_number, cells)), float)
+
+
+def _check_marks(rows: list[Row], cells: list[list[str]]) -> None:
+    if all(any(mark in "".join(column) for column in cells) for mark in ".,"):
+        texts = ["".join(row) for row in zip(*cells, strict=True)]
+        line = rows[max(next(at for at, text in enumerate(texts) if mark in text) for mark in ".,")][0]
+        raise UserError(f"line {line}: decimal points are mixed with commas; use one, with no thousands mark")
+
+
+@in_bulk()
 def read_table(data: bytes) -> Outline:
     columns, rows = _find_columns(_split(data.decode("utf-8-sig", errors="replace")))
-    rows = [(line, cells) for line, cells in rows if not _COMMENT.match(cells[0])]
-    points = []
-    point_line = comma_line = 0
-    for line, cells in rows:
-        if len(cells) > len(rows[0][1]) and "".join(cells[len(rows[0][1]) :]).strip():
+    rows = [row for row in rows if not ("#" in row[1][0] and _COMMENT.match(row[1][0]))]
+    width = len(rows[0][1]) if rows else 0
+    for line, row in rows:
+        if len(row) > width and "".join(row[width:]).strip():
             raise UserError(f"line {line}: has more columns than line {rows[0][0]}")
-        for name, column in zip(_COLUMNS, columns, strict=False):
-            cell = cells[column] if column < len(cells) else ""
-            value = _number(cell)
-            if value is None or not math.isfinite(value):
-                raise UserError(f"line {line}: {name} should be a number, not {cell.strip()[:40]!r}")
-            point_line, comma_line = line if "." in cell else point_line, line if "," in cell else comma_line
-            points.append(value)
-        if point_line and comma_line:
-            raise UserError(
-                f"line {line}: decimal points are mixed with commas; use one, with no thousands mark"
-            )
-    return Outline(np.array(points).reshape(-1, len(columns)), [line for line, _ in rows])
+    cells = [[row[column] if column < len(row) else "" for _, row in rows] for column in columns]
+    points = np.column_stack([_numbers(column) for column in cells])
+    for at, column in np.argwhere(~np.isfinite(points))[:1]:
+        found = cells[column][at].strip()[:40]
+        raise UserError(f"line {rows[at][0]}: {_COLUMNS[column]} should be a number, not {found!r}")
+    _check_marks(rows, cells)
+    return Outline(points, [line for line, _ in rows])
 
 
 def track_csv(track: Track) -> str:
-    rows = (",".join(map(str, point)) for point in track.points.tolist())
-    return "\n".join(["# x_m,y_m,w_tr_right_m,w_tr_left_m", *rows, ""])
+    return number_table("# x_m,y_m,w_tr_right_m,w_tr_left_m", "%r,%r,%r,%r", track.points)

@@ -1,0 +1,27 @@
+"""Building many objects at once."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from redline.arrays import Array
+
+_ROWS_AT_ONCE = 4096
+
+
+@contextmanager
+def in_bulk() -> Iterator[None]:
+    """Pauses the collector, whose passes over the heap make the time grow faster than the input."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def number_table(header: str, line: str, rows: Array) -> str:
+    """Text with a line for each row. `line` has a % field for each column."""
+    parts = (rows[first : first + _ROWS_AT_ONCE] for first in range(0, len(rows), _ROWS_AT_ONCE))
+    return f"{header}\n" + "".join(f"{line}\n" * len(part) % tuple(part.ravel().tolist()) for part in parts)

@@ -1,0 +1,48 @@
+"""Several commands on one embedded store, and a store with no room."""
+
+import json
+import resource
+import subprocess
+
+from redline.arrays import fingerprint
+from tests.support import REDLINE, trained, wait_for
+
+SWEEP = {"steps": 500_000, "sweep": {"seed": list(range(40))}}
+
+
+def results(process):
+    out, err = process.communicate(timeout=300)
+    assert process.returncode == 0, err
+    return [(run["policy_sha256"], len(run["laps"])) for run in json.loads(out)["runs"]]
+
+
+def test_commands_at_once_give_each_run_one_result(redline, lab):
+    queued = lab.submit(SWEEP).id
+    commands = [("resume", queued), ("resume", queued), ("run", redline.file(SWEEP))]
+    first, *others = map(results, [redline.start(*command, "--json") for command in commands])
+    assert others == [first, first]
+    assert first[-1] == (fingerprint(trained(steps=500_000, seed=39).arrays), 2)
+
+
+def test_a_command_ends_when_another_cancels_its_experiment(redline, lab):
+    process = redline.start("run", redline.file({"steps": 10**11}))
+    (experiment,) = wait_for(lab.experiments)
+    wait_for(lambda: lab.run(experiment.id).steps)
+    redline("cancel", experiment.id)
+    assert "1 cancelled" in process.communicate(timeout=60)[0]
+    assert process.returncode == 1
+
+
+def test_a_store_that_cannot_grow_gets_one_message_and_loses_nothing(redline, lab):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20))
+
+    # Compiled code is cached first, so that only the store meets the cap.
+    whole = results(redline.start("run", redline.file(SWEEP), "--json"))
+    queued = lab.submit(SWEEP).id
+    done = subprocess.run(
+        [REDLINE, "resume", queued], env=redline.env, preexec_fn=cap, capture_output=True, text=True
+    )
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert "cannot use the store" in done.stderr and f"redline resume {queued}" in done.stderr
+    assert results(redline.start("resume", queued, "--json")) == whole
