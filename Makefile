@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint bench pictures up down lock
+.PHONY: demo test lint bench results strain pictures up down lock
 
 demo: $(INSTALLED)
 	$(BIN)/redline run examples/quickstart.yaml
@@ -17,7 +17,13 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 bench: $(INSTALLED)
-	$(BIN)/python -m benchmarks $(BENCH)
+	$(BIN)/python -m benchmarks.speed $(BENCH)
+
+results: $(INSTALLED)
+	$(BIN)/python -m benchmarks.quality $(BENCH)
+
+strain: $(INSTALLED)
+	$(BIN)/python -m benchmarks.strain $(BENCH)
 
 pictures: $(INSTALLED)
 	$(BIN)/python -m docs.pictures

@@ -17,17 +17,17 @@ def median_seconds(action, repeats=5):
 
 
 def whole_command(command, *arguments):
-    """A command's output, its seconds and its peak memory in MB."""
+    """A command's seconds, and its peak memory in MB."""
     began = time.perf_counter()
     process = command.start(*arguments)
     peak = 0
     with ThreadPoolExecutor(1) as pool:
         finished = pool.submit(process.communicate)
         # The kernel's own count for a child starts from its parent's size, so we read the child's as it runs.
-        while not wait([finished], 0.05).done:
+        while not wait([finished], 0.02).done:
             with suppress(OSError, TypeError):
                 status = Path(f"/proc/{process.pid}/status").read_text()
                 peak = int(re.search(r"VmHWM:\s*(\d+)", status)[1])
-    output, complaints = finished.result()
+    _, complaints = finished.result()
     assert process.returncode == 0, complaints
-    return output, time.perf_counter() - began, peak / 1024
+    return time.perf_counter() - began, peak / 1024

@@ -1,12 +1,25 @@
 """Steps a second on one core, beside the same learner reading rendered frames through OpenCV."""
 
+from benchmarks.speed.inputs import WIDE_TABLE
+from benchmarks.speed.rows import Row, per_second
 from benchmarks.timing import median_seconds
+from redline.reward_files import pin_reward
 from redline.sim.loop import FastSimulator, Simulator, advance
 from redline.sim.render import render
 from redline.spec.experiment import parse_run
 from redline.tracks.builtin import builtin_track
 from redline.vision import line_points
 from redline_trainer.agents.load import new_trainer
+from tests.support import ROOT
+
+TABLES = {
+    "1 point": {},
+    "1 point, montreal": {"track": "montreal"},
+    "3 points": {"perception": {"points": 3}},
+    "3 points, nurburgring": {"track": "nurburgring", "perception": {"points": 3}},
+    "5 rows, 25 actions": WIDE_TABLE,
+    "a Python reward": {"reward": {"python": "rewards/smooth.py"}},
+}
 
 
 class FramesSimulator(Simulator):
@@ -28,13 +41,9 @@ def rate(spec, simulator, steps):
 
 
 def measure():
-    for track, points in (("simple", 1), ("montreal", 1), ("simple", 2), ("simple", 3), ("nurburgring", 3)):
-        spec = parse_run({"track": track, "perception": {"points": points}})
+    for name, keys in TABLES.items():
+        spec = pin_reward(parse_run(keys), ROOT)
         ours = rate(spec, FastSimulator(), 10_000_000)
         frames = rate(spec, FramesSimulator(spec.perception.rows), 500)
-        yield (
-            f"Training on {track}, {points} point(s), one core",
-            f"{ours / 1e6:.1f} M steps/s",
-            f"{frames:,.0f} steps/s on frames",
-            f"{ours / frames:,.0f}x",
-        )
+        peer = f"{per_second(frames)} on frames"
+        yield Row(f"Q-learning on one core: {name}", "library", per_second(ours), "", peer, ours / frames)

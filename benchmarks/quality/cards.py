@@ -1,31 +1,9 @@
-"""Chef's Hat: the engine's speed, the agents' strength, and the 2021 experiment."""
+"""Chef's Hat: the agents' strength, their explanations, and the 2021 experiment."""
 
 import tempfile
 from pathlib import Path
 
-import numba
-import numpy as np
-
-from benchmarks.timing import median_seconds
-from redline.cards.deal import deal, new_games
-from redline.cards.moves import ACTIONS
-from redline.cards.play import play
-from redline.cards.players import RANDOM, scripted_move
-from redline.cards.view import STANDARD, new_moves, observe
 from tests.support import ROOT, Command
-
-MOVES = 2_000_000
-
-
-@numba.njit(_nrt=False)
-def play_at_random(game, moves, seen, mask):
-    deal(game, True)
-    for _ in range(MOVES):
-        if len(seen):
-            observe(game, moves, seen, mask)
-        play(game, scripted_move(game, RANDOM, moves))
-        if game.finished == 4:
-            deal(game, False)
 
 
 def calibration_rows(redline, name, run_id):
@@ -36,15 +14,6 @@ def calibration_rows(redline, name, run_id):
 
 
 def measure():
-    for label, width in (("alone", 0), ("with observations and masks", STANDARD)):
-        parts = (
-            new_games(1, "gym-2.4", 0)[0],
-            new_moves(),
-            np.zeros(width, np.float32),
-            np.zeros(ACTIONS, bool),
-        )
-        rate = MOVES / median_seconds(lambda parts=parts: play_at_random(*parts))
-        yield f"Chef's Hat moves {label}, one core", f"{rate / 1e6:.1f} M/s"
     with tempfile.TemporaryDirectory() as folder:
         redline = Command(Path(folder))
         for run in redline.json("run", ROOT / "examples/chefs-hat.yaml")["runs"]:

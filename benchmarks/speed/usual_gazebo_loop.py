@@ -18,6 +18,7 @@ STEPS = 150
 
 def drive():
     from geometry_msgs.msg import Twist
+    from sensor_msgs.msg import Image
     from std_srvs.srv import Trigger
 
     rospy = node.rospy
@@ -25,12 +26,12 @@ def drive():
     commands, twist = node.publisher("/F1ROS/cmd_vel", Twist), Twist()
     twist.linear.x = 1.0
     pause, unpause = (rospy.ServiceProxy(f"/F1ROS/{name}", Trigger) for name in ("pause", "unpause"))
-    rospy.wait_for_message("/F1ROS/cameraL/image_raw", messages.Image)
+    rospy.wait_for_message("/F1ROS/cameraL/image_raw", Image)
     began = time.perf_counter()
     for _ in range(STEPS):
         unpause()
         commands.publish(twist)
-        image = rospy.wait_for_message("/F1ROS/cameraL/image_raw", messages.Image)
+        image = rospy.wait_for_message("/F1ROS/cameraL/image_raw", Image)
         pause()
         line_points(messages.rgb_pixels(image), [60])
     print(STEPS / (time.perf_counter() - began))
@@ -40,7 +41,7 @@ if sys.argv[1:]:
     scene = Scene(builtin_track("simple"), frame=(640, 480), laser=True)
     simulator_node.serve("/F1ROS", scene, Quality("ogre2", physics_s=0.001, oversampling=1))
 else:
-    simulator = subprocess.Popen([sys.executable, "-m", "benchmarks.usual_gazebo_loop", "simulator"])
+    simulator = subprocess.Popen([sys.executable, "-m", "benchmarks.speed.usual_gazebo_loop", "simulator"])
     try:
         drive()
     finally:

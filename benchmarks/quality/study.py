@@ -1,11 +1,9 @@
 """The study through the command, with the default settings and with the published ones."""
 
-import json
 import statistics
 import tempfile
 from pathlib import Path
 
-from benchmarks.timing import median_seconds, whole_command
 from redline.tracks.builtin import builtin_track
 from tests.support import ROOT, Command
 
@@ -26,12 +24,7 @@ def _results(name, runs):
 
 def measure():
     with tempfile.TemporaryDirectory() as folder:
-        redline = Command(Path(folder), NUMBA_CACHE_DIR=folder)
-        yield "`redline --help`", f"{median_seconds(lambda: redline('--help')):.2f} s"
-        for state in ("compiling", "compiled"):
-            _, seconds, _ = whole_command(redline, "run", ROOT / "examples" / "quickstart.yaml")
-            yield f"Quick start, {state}", f"{seconds:.1f} s"
         for name in ("study", "study-thesis"):
-            output, seconds, memory = whole_command(redline, "run", ROOT / f"examples/{name}.yaml", "--json")
-            yield f"`redline run examples/{name}.yaml`", f"{seconds:.1f} s, {memory:.0f} MB"
-            yield from _results(name, json.loads(output)["runs"])
+            yield from _results(
+                name, Command(Path(folder)).json("run", ROOT / f"examples/{name}.yaml")["runs"]
+            )

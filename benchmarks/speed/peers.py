@@ -11,7 +11,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
-from benchmarks.environments import NAME, learning_curve, steps_a_second
+from benchmarks.speed.environments import NAME, learning_curve, steps_a_second
 from benchmarks.timing import seconds
 from redline.fleet import Fleet
 from redline.spec.experiment import parse_run

@@ -1,0 +1,39 @@
+"""Real Gazebo over ROS without Docker: stepping beside the usual loop, and loading long circuits."""
+
+import subprocess
+import sys
+
+from benchmarks.local_gazebo import local_gazebo
+from benchmarks.speed.inputs import wavy_circuit
+from benchmarks.speed.rows import Row, Timing, per_second
+from benchmarks.timing import seconds
+from redline.scene import Scene
+from redline_ros.client import GazeboLease
+from tests.support import track_from
+
+
+def _rate(redline, steps):
+    body = {"simulator": "gazebo", "steps": steps, "evaluate": {"tracks": []}}
+    (run,) = redline.json("run", redline.file(body))["runs"]
+    return run["steps"] / run["train_seconds"]
+
+
+def _loading(metres):
+    scene = Scene(track_from(wavy_circuit(metres)), rows=(60,))
+    with GazeboLease() as lease:
+        return Timing(seconds(lambda: lease.load(scene)))
+
+
+def measure():
+    with local_gazebo() as (redline, _):
+        usual = float(subprocess.check_output([sys.executable, "-m", "benchmarks.speed.usual_gazebo_loop"]))
+        short, long = _rate(redline, 500), _rate(redline, 5000)
+        yield Row(
+            "Train in Gazebo: 500, 5,000 steps",
+            "command",
+            per_second(short),
+            per_second(long),
+            f"{per_second(usual)}, the usual loop",
+            long / usual,
+        )
+        yield Row("Load a circuit into Gazebo: 5, 50 km", "library", _loading(5000), _loading(50_000))

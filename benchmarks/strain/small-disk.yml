@@ -1,0 +1,2 @@
+volumes:
+  store: {external: true, name: redline-disk-store}
