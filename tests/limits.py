@@ -2,13 +2,13 @@
 
 import io
 import json
-import resource
+import shutil
 import subprocess
 
 import numpy as np
 from PIL import Image
 
-from tests.support import REDLINE, SHAPES, outline_csv, thesis_pickle
+from tests.support import REDLINE, SHAPES, missing, outline_csv, thesis_pickle
 
 MEMORY_CAP = 2**30
 
@@ -84,13 +84,14 @@ def command_for(redline, kind, content):
 def refusal(redline, arguments):
     """The message of a command that runs under a memory cap."""
 
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
-
     # OpenBLAS reserves memory for each core.
-    env = redline.env | {"OPENBLAS_NUM_THREADS": "2"}
-    done = subprocess.run(
-        [REDLINE, *arguments], env=env, cwd=redline.folder, preexec_fn=cap, capture_output=True, text=True
-    )
+    done = capped(redline, f"--data={MEMORY_CAP}", *arguments, OPENBLAS_NUM_THREADS="2")
     assert done.returncode == 2, done.stderr
     return done.stderr
+
+
+def capped(redline, limit, *arguments, **variables):
+    if not shutil.which("prlimit"):
+        missing("prlimit, from util-linux, is not installed")
+    command, env = ["prlimit", limit, REDLINE, *arguments], redline.env | variables
+    return subprocess.run(command, env=env, cwd=redline.folder, capture_output=True, text=True)

@@ -79,6 +79,9 @@ class Client:
             timeout=httpx.Timeout(120, connect=5),
         )
 
+    def close(self) -> None:
+        self._http.close()
+
     def _send(
         self, method: str, *path: str, query: BaseModel | None = None, **options: Any
     ) -> httpx.Response:

@@ -1,11 +1,10 @@
 """Several commands on one embedded store, and a store with no room."""
 
 import json
-import resource
-import subprocess
 
 from redline.arrays import fingerprint
-from tests.support import REDLINE, trained, wait_for
+from tests.limits import capped
+from tests.support import trained, wait_for
 
 SWEEP = {"steps": 500_000, "sweep": {"seed": list(range(40))}}
 
@@ -34,15 +33,10 @@ def test_a_command_ends_when_another_cancels_its_experiment(redline, lab):
 
 
 def test_a_store_that_cannot_grow_gets_one_message_and_loses_nothing(redline, lab):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20))
-
     # Compiled code is cached first, so that only the store meets the cap.
     whole = results(redline.start("run", redline.file(SWEEP), "--json"))
     queued = lab.submit(SWEEP).id
-    done = subprocess.run(
-        [REDLINE, "resume", queued], env=redline.env, preexec_fn=cap, capture_output=True, text=True
-    )
+    done = capped(redline, f"--fsize={2**20}", "resume", queued)
     assert done.returncode == 1 and "Traceback" not in done.stderr
     assert "cannot use the store" in done.stderr and f"redline resume {queued}" in done.stderr
     assert results(redline.start("resume", queued, "--json")) == whole

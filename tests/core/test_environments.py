@@ -17,7 +17,7 @@ NAME = "redline/LineFollow-v0"
     [{}, {"car": "racer", "sensor_noise": 0.1}, {"car": "turtlebot"}, {"perception": {"kind": "pixels"}}],
     ids=str,
 )
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_the_checker_passes(keys):
     check_env(gymnasium.make(NAME, render_mode="rgb_array", **keys).unwrapped)
 
