@@ -81,5 +81,5 @@ class Gate:
         return None
 
     def _holder(self, secret: str) -> User | None:
-        with self._database.reading() as connection:
+        with self._database.glancing() as connection:
             return tokens.holder(connection, secret)

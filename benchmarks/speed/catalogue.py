@@ -48,7 +48,7 @@ def _tracks(scale, name):
     text = inputs.wavy_circuit(5000 * scale)
 
     def upload(on):
-        on.page.get_by_label("Name").fill(name)
+        on.page.get_by_label("Name", exact=True).fill(name)
         on.page.get_by_label("Replace").check()
         on.page.set_input_files("[type=file]", on.folder / "track.csv")
         on.press("Import")

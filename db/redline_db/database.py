@@ -2,12 +2,12 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic_core import from_json
-from sqlalchemy import URL, Connection, Double, create_engine, event, func, make_url, select
+from sqlalchemy import URL, Connection, Double, Engine, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DatabaseError, OperationalError
 from sqlalchemy.ext.compiler import compiles
@@ -66,8 +66,11 @@ class Database:
         if self.is_sqlite:
             self.engine = create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, **_ENGINE)
             event.listen(self.engine, "connect", _configure_sqlite)
+            self._snapshots = self._glances = self.engine
         else:
             self.engine = create_engine(url, connect_args=_POSTGRES, pool_pre_ping=True, **_ENGINE)
+            self._snapshots = self.engine.execution_options(isolation_level="REPEATABLE READ")
+            self._glances = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         # SQLite's own wait for its one writer is a sleep, which outlasts most transactions.
         self._turn = threading.Lock() if self.is_sqlite else nullcontext()
 
@@ -91,26 +94,26 @@ class Database:
             with suppress(OperationalError), self.engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
+    def reading(self) -> AbstractContextManager[Connection]:
         """A transaction that sees one moment's state."""
-        with self._transaction(
-            "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-        ) as connection:
-            yield connection
+        return self._transaction(self._snapshots, "BEGIN")
+
+    def glancing(self) -> AbstractContextManager[Connection]:
+        """For one query, which needs no transaction around it."""
+        return self._transaction(self._glances, None)
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         # SQLite waits for the write lock only if it is asked for before the first read.
-        with self._turn, self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else None) as connection:
+        with self._turn, self._transaction(self.engine, "BEGIN IMMEDIATE") as connection:
             yield connection
 
     @contextmanager
-    def _transaction(self, begin: str | None) -> Iterator[Connection]:
+    def _transaction(self, engine: Engine, sqlite_begin: str | None) -> Iterator[Connection]:
         try:
-            with self.engine.begin() as connection:
-                if begin:
-                    connection.exec_driver_sql(begin)
+            with engine.begin() as connection:
+                if sqlite_begin and self.is_sqlite:
+                    connection.exec_driver_sql(sqlite_begin)
                 yield connection
         except DatabaseError as error:
             # The other subclasses are faults in our statements, not in the store.

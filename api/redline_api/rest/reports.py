@@ -66,7 +66,10 @@ def figure_of_sweep(lab: Lab, experiment_id: str, key: str, format: Picture = "p
 @router.get("/runs/{run_id}/figures/{name}", **_PICTURE)
 def figure_of_run(lab: Lab, run_id: str, name: str, format: Picture = "png") -> Response:
     """`reward`, `steps`, `states`, `q-table`, `path-N` for a lap, `success` or `reliability`."""
-    return _picture(_named("figure", name, figures_of(lab, lab.run(run_id)))[1](), format)
+    picture = _picture(_named("figure", name, figures_of(lab, lab.run(run_id)))[1](), format)
+    # Only a finished run has figures, and it never changes.
+    picture.headers["Cache-Control"] = "private, max-age=86400"
+    return picture
 
 
 @router.get("/tracks/{name}/figure", **_PICTURE)
