@@ -156,3 +156,10 @@ def thesis_pickle(values, rows=3):
     states = ("".join(map(str, sectors)) for sectors in itertools.product(range(-7, 9), repeat=rows))
     pairs = itertools.islice(itertools.product(states, range(3)), values)
     return pickle.dumps(dict(zip(pairs, np.random.default_rng(0).random(values).tolist(), strict=True)))
+
+
+def wavy_circuit(metres):
+    """About that long, with a point every half metre."""
+    angles = np.linspace(0, 2 * np.pi, 2 * metres, endpoint=False)
+    radii = metres / 6.6 + min(12, metres / 50) * np.cos(metres // 170 * angles)
+    return outline_csv(radii * np.exp(1j * angles))

@@ -16,7 +16,7 @@ from redline.spec.experiment import read_experiment
 from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking
 from redline.spec.questions import Question
 from redline.table_export import q_table_csv
-from tests.support import ROOT, SHAPES, outline_csv, thesis_pickle, wait_for
+from tests.support import ROOT, SHAPES, outline_csv, thesis_pickle, wait_for, wavy_circuit
 
 HAND = "2,5,5,7,8,8,9,10,10,11,11,J"
 
@@ -45,7 +45,7 @@ def _running(name, body, keep=None, only=None):
 
 
 def _tracks(scale, name):
-    text = inputs.wavy_circuit(5000 * scale)
+    text = wavy_circuit(5000 * scale)
 
     def upload(on):
         on.page.get_by_label("Name", exact=True).fill(name)

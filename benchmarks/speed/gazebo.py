@@ -4,12 +4,11 @@ import subprocess
 import sys
 
 from benchmarks.local_gazebo import local_gazebo
-from benchmarks.speed.inputs import wavy_circuit
 from benchmarks.speed.rows import Row, Timing, per_second
 from benchmarks.timing import seconds
 from redline.scene import Scene
 from redline_ros.client import GazeboLease
-from tests.support import track_from
+from tests.support import track_from, wavy_circuit
 
 
 def _rate(redline, steps):

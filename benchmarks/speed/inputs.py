@@ -3,12 +3,11 @@
 import io
 import json
 
-import numpy as np
 from PIL import Image
 
 from redline.sim.render import render
 from redline.tracks.builtin import builtin_track
-from tests.support import outline_csv, random_poses, recorded_match, simulation
+from tests.support import random_poses, recorded_match, simulation
 
 WIDE_TABLE = {
     "perception": {"rows": [10, 30, 60, 110, 200]},
@@ -39,13 +38,6 @@ def copying_sql(experiment, runs):
         result="policy_sha256, code_version, training, matches",
         lap="position, record, board, seconds",
     )
-
-
-def wavy_circuit(metres):
-    """About that long, with a point every half metre."""
-    angles = np.linspace(0, 2 * np.pi, 2 * metres, endpoint=False)
-    radii = metres / 6.6 + min(12, metres / 50) * np.cos(metres // 170 * angles)
-    return outline_csv(radii * np.exp(1j * angles))
 
 
 def sweep(runs):

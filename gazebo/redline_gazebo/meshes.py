@@ -1,12 +1,14 @@
 """A track's road, stripe and walls as triangle meshes, in short pieces that the renderer can cull."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import itemgetter
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from redline.bulk import number_table
 from redline.compiled import Array
 from redline.sim.course import REACH_CELLS
 from redline.sim.render import WALL_HEIGHT_M
@@ -18,7 +20,7 @@ _TOLERANCE_M = 1e-4
 _ROAD_BELOW_M = 0.004
 _TEXTURE_M = 2.0
 _BARRIER_GAP_M = 0.06
-_BARRIER_DEPTH_M = 0.3
+_MOST_MESHES = 36
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def _wall_lines(track: Track, side: int, beyond: float, tolerance: float) -> Ite
                 yield _simplified(wall[None, run], tolerance)[0, ::side]
 
 
-def ribbons(track: Track) -> Iterator[tuple[str, Ribbon]]:
+def _ribbons(track: Track) -> Iterator[tuple[str, Ribbon]]:
     stripe = track.stripe_m / 2
     for part, left, right, z in (
         ("road", track.left_m, track.right_m, -_ROAD_BELOW_M),
@@ -89,28 +91,35 @@ def ribbons(track: Track) -> Iterator[tuple[str, Ribbon]]:
     for side in (1, -1):
         for line in _wall_lines(track, side, 0.0, _TOLERANCE_M):
             yield "wall", Ribbon(_at_height(line, WALL_HEIGHT_M), _at_height(line, -_ROAD_BELOW_M))
-
-
-def barriers(track: Track) -> Iterator[tuple[complex, float, float, float]]:
-    """Solid boxes just behind the walls, as centre, yaw, length and depth.
-
-    The gap lets the referee see a touch before the physics pushes the car away.
-    """
+    # The gap lets the referee see a touch before the physics pushes the car away.
     for side in (1, -1):
         for line in _wall_lines(track, side, _BARRIER_GAP_M, _BARRIER_GAP_M / 2):
-            for start, chord in zip(line, np.diff(line), strict=False):
-                centre = start + chord / 2 + 0.5j * _BARRIER_DEPTH_M * chord / abs(chord)
-                yield centre, float(np.angle(chord)), abs(chord), _BARRIER_DEPTH_M
+            yield "barrier", Ribbon(_at_height(line, 1.0), _at_height(line, -1.0))
 
 
-def obj_text(ribbon: Ribbon) -> str:
-    corners = np.stack([ribbon.left, ribbon.right], axis=1).reshape(-1, 3)
-    normals = np.cross(ribbon.right - ribbon.left, np.gradient(ribbon.left, axis=0))
-    normals = np.repeat(normals / np.linalg.norm(normals, axis=1, keepdims=True), 2, axis=0)
-    lines = [f"v {x:.5f} {y:.5f} {z:.5f}" for x, y, z in corners]
-    lines += [f"vn {x:.3f} {y:.3f} {z:.3f}" for x, y, z in normals]
-    lines += [f"vt {x + z:.4f} {y - z:.4f}" for x, y, z in corners / _TEXTURE_M]
-    for a in range(1, len(corners) - 1, 2):
-        for face in ((a, a + 1, a + 3), (a, a + 3, a + 2)):
-            lines.append("f " + " ".join(f"{corner}/{corner}/{corner}" for corner in face))
-    return "\n".join([*lines, ""])
+def _obj_text(ribbons: Sequence[Ribbon]) -> str:
+    corners, normals, faces, first = [], [], [], 1
+    for ribbon in ribbons:
+        corners.append(np.stack([ribbon.left, ribbon.right], axis=1).reshape(-1, 3))
+        across = np.cross(ribbon.right - ribbon.left, np.gradient(ribbon.left, axis=0))
+        normals.append(np.repeat(across / np.linalg.norm(across, axis=1, keepdims=True), 2, axis=0))
+        faces.append(first + 2 * np.arange(len(ribbon.left) - 1)[:, None] + [0, 1, 3, 0, 3, 2])
+        first += len(corners[-1])
+    points = np.vstack(corners)
+    x, y, z = points.T / _TEXTURE_M
+    return (
+        number_table("# corners", "v %.5f %.5f %.5f", points)
+        + number_table("# normals", "vn %.3f %.3f %.3f", np.vstack(normals))
+        + number_table("# texture", "vt %.4f %.4f", np.column_stack([x + z, y - z]))
+        + number_table("# faces", "f" + " %d/%d/%d" * 3, np.vstack(faces).reshape(-1, 3).repeat(3, axis=1))
+    )
+
+
+def obj_files(track: Track) -> Iterator[tuple[str, str]]:
+    """Each mesh's part and text. Gazebo's step slows with every mesh, so their number is bounded."""
+    for part, named in groupby(_ribbons(track), itemgetter(0)):
+        pieces = [ribbon for _, ribbon in named]
+        # Barriers are never drawn, so there is nothing to cull.
+        together = len(pieces) if part == "barrier" else -(-len(pieces) // _MOST_MESHES)
+        for first in range(0, len(pieces), together):
+            yield part, _obj_text(pieces[first : first + together])

@@ -12,7 +12,7 @@ from redline.bodies import CARS
 from redline.scene import Scene
 from redline.sim import laser, render
 from redline.sim.cars import STEP_S
-from redline_gazebo.meshes import barriers, obj_text, ribbons
+from redline_gazebo.meshes import obj_files
 
 RENDERER = "ogre on llvmpipe"
 
@@ -52,9 +52,9 @@ def _write_textures(folder: Path) -> None:
 
 def write_world(scene: Scene, folder: Path, quality: Quality) -> Path:
     meshes = []
-    for number, (part, ribbon) in enumerate(ribbons(scene.track)):
+    for number, (part, mesh) in enumerate(obj_files(scene.track)):
         meshes.append((part, folder / f"{part}{number}.obj"))
-        meshes[-1][1].write_text(obj_text(ribbon))
+        meshes[-1][1].write_text(mesh)
     if scene.look == "lit":
         _write_textures(folder)
     colours = _COLOURS | ({"stripe": _WORN_RED} if scene.look == "lit" else {})
@@ -68,7 +68,6 @@ def write_world(scene: Scene, folder: Path, quality: Quality) -> Path:
         folder=folder,
         meshes=meshes,
         colours={name: " ".join(f"{part / 255:.4f}" for part in rgb) for name, rgb in colours.items()},
-        barriers=barriers(scene.track),
         **quality._asdict(),
         rate=round(1 / STEP_S),
         start=(line[0].real, line[0].imag, np.angle(scene.track.tangents[0])),

@@ -20,7 +20,9 @@ from tests.support import (
     random_poses,
     shape,
     simulation,
+    track_from,
     wait_for,
+    wavy_circuit,
 )
 
 ROWS = (10, 60, 110)
@@ -61,7 +63,14 @@ def test_a_leased_car_moves_along_arcs_and_stops_at_walls():
         lease.place(20, 0, np.pi / 2)
         poses = [lease.step(10, 0.5)["pose"] for _ in range(20)]
         assert poses[-1] == pytest.approx((20 * np.cos(0.5), 20 * np.sin(0.5), np.pi / 2 + 0.5), abs=1e-3)
-        assert max(np.hypot(*lease.step(5, 0)["pose"][:2]) for _ in range(100)) < 21.5
+        for yaw in (0, 0.3, 1.3, 2.2, np.pi):
+            lease.place(20, 0, yaw)
+            assert max(abs(np.hypot(*lease.step(12, 0)["pose"][:2]) - 20) for _ in range(30)) < 1.5
+
+
+def test_the_simulators_agree_on_a_long_circuit():
+    with GazeboLease() as lease:
+        assert min(agreement(lease, track_from(wavy_circuit(10_000)), 100)) >= 0.99
 
 
 @pytest.mark.parametrize(("agent", "look"), [("q_learning", "lit"), ("pid", "flat")])
