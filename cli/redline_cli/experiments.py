@@ -46,11 +46,14 @@ def run(
     lab = open_lab(file.parent)
     experiment = lab.submit(body) if isinstance(lab, Client) else lab.submit_plan(_runnable(lab.plan(body)))
     if not detach:
-        see_through(lab, experiment, jobs, as_json=as_json)
-    elif as_json:
-        print_json(experiment)
-    else:
-        typer.echo(experiment.id)
+        return see_through(lab, experiment, jobs, as_json=as_json)
+    if not isinstance(lab, Client) and not lab.status().services.get("worker"):
+        typer.echo(
+            f"No worker is running. Start `redline serve`, or `redline resume {experiment.id}`.", err=True
+        )
+    if as_json:
+        return print_json(experiment)
+    return typer.echo(experiment.id)
 
 
 @app.command()

@@ -4,6 +4,7 @@ import atexit
 import gc
 import sys
 import threading
+from typing import Annotated
 
 import typer
 
@@ -30,6 +31,7 @@ app = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(experiments.app)
 app.add_typer(runs.app)
@@ -43,6 +45,21 @@ app.add_typer(tracks.app, name="track")
 app.add_typer(policies.app, name="policy")
 app.add_typer(tokens.app, name="token")
 app.add_typer(stack.app, name="stack")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(version("redline-lab"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def _explain(error: Exception) -> tuple[object, int] | None:

@@ -74,7 +74,9 @@ def _row(connection: Connection, experiment_id: str, *, lock: bool = False) -> R
     query = select(ExperimentRow).where(ExperimentRow.id == experiment_id)
     row = connection.execute(query.with_for_update() if lock else query).first()
     if row is None:
-        raise NotFoundError(f"no experiment has the id '{experiment_id}'")
+        whole = connection.scalar(select(RunRow.experiment_id).filter_by(id=experiment_id))
+        hint = f"; that is a run of experiment {whole}" if whole else ""
+        raise NotFoundError(f"no experiment has the id '{experiment_id}'{hint}")
     return row
 
 

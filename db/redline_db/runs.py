@@ -48,7 +48,7 @@ def read(connection: Connection, run_id: str) -> Run:
     if "-" not in run_id and connection.scalar(select(RunRow.id).filter_by(id=f"{run_id}-1")):
         raise NotFoundError(f"'{run_id}' is an experiment with several runs; name one, such as {run_id}-0")
     if not (found := _load(connection, _BY_ID, run_id if "-" in run_id else f"{run_id}-0")):
-        raise NotFoundError(f"no run has the id '{run_id}'")
+        raise NotFoundError(f"no run has the id '{run_id}'; an experiment's results list its runs' ids")
     return found[0]
 
 

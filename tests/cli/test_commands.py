@@ -81,3 +81,9 @@ def test_a_damaged_store_gets_one_message(redline):
     redline.file("this is not a database" * 100, "home/redline.sqlite")
     (line,) = redline("list", status=1).splitlines()
     assert "not a database" in line
+
+
+def test_a_queued_run_says_how_to_start_it_and_a_runs_id_leads_to_its_experiment(redline):
+    experiment, advice = redline.start("run", redline.file({}), "--detach").communicate()
+    assert f"redline resume {experiment.strip()}" in advice
+    assert f"a run of experiment {experiment}" in redline("report", f"{experiment.strip()}-0", status=2)

@@ -1,24 +1,18 @@
 import re
-import shlex
-import subprocess
 
+from tests.readme import FIRST_STEPS, OWN_WORK, follow
 from tests.support import ROOT
 
-README = (ROOT / "README.md").read_text()
+
+def test_the_readmes_first_steps_work(redline):
+    assert len(list(follow(redline, FIRST_STEPS))) == 3
 
 
-def test_the_readmes_commands_work(redline):
-    lines = "".join(re.findall(r"```sh\n(.*?)```", README, re.DOTALL)).splitlines()
-    commands = [shlex.split(line, comments=True) for line in lines]
-    # We are inside `make test`, and the stack has tests of its own.
-    ours = [words for words in commands if words[0] == "redline" or words == ["make", "demo"]]
-    assert len(ours) >= 3
-    (redline.folder / "examples").symlink_to(ROOT / "examples")
-    for words in ours:
-        if words[0] == "make":
-            recipe = subprocess.check_output([*words, "--dry-run", "--silent"], cwd=ROOT, text=True)
-            words = recipe.splitlines()[-1].split()
-        assert re.search(r"(\d+) of \1 laps completed", redline(*words[1:]))
+def test_the_readmes_week_of_work(redline):
+    _, _, lap, explanation, report = follow(redline, OWN_WORK)
+    assert re.search(r"mine +\d+\.\d s", lap)
+    assert "I chose" in explanation
+    assert "Best laps" in (redline.folder / report.strip()).read_text()
 
 
 def test_links_between_pages_lead_somewhere():

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 
 import pytest
@@ -6,8 +7,9 @@ import pytest
 from redline.errors import ConflictError, UserError
 from redline.spec.experiment import read_experiment
 from redline.spec.options import LapRequest
+from tests.readme import SERVER, follow
 from tests.servers import free_port, healthy
-from tests.support import ROOT, finish, wait_for
+from tests.support import ROOT, Command, finish, wait_for
 
 
 def test_only_the_api_is_published_and_nothing_runs_as_root(stack):
@@ -80,3 +82,14 @@ def test_a_fast_trained_driver_laps_in_gazebo(client):
     (lap,) = client.evaluate(experiment, request)
     assert lap.seconds == pytest.approx(client.run(experiment).laps[0].seconds, rel=0.01)
     assert len(client.trace(experiment, request).splitlines()) == pytest.approx(20 * lap.seconds, abs=4)
+
+
+def test_the_readmes_server_commands_work(compose, client, tmp_path):
+    start, _, sign_in = (
+        re.search(r"(?<=compose )[^)]*|$", line)[0].split() for line in SERVER.splitlines()[:3]
+    )
+    compose(*start)
+    redline = Command(tmp_path, REDLINE_SERVER=compose.url, REDLINE_TOKEN=compose(*sign_in))
+    wait_for(lambda: {"gazebo", "perception"} <= client.status().services.keys(), every=1)
+    *_, lap = follow(redline, SERVER)
+    assert re.search(r"mine gazebo +\d+\.\d s", lap)
