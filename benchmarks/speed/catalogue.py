@@ -12,12 +12,13 @@ from redline.foreign.tables import read_foreign_table
 from redline.reporting.film import annotated, write_film
 from redline.reporting.report import report_html
 from redline.sim.render import view_from
-from redline.spec.experiment import read_experiment
+from redline.spec.experiment_file import read_experiment
 from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking
 from redline.spec.questions import Question
 from redline.table_export import q_table_csv
 from tests.support import ROOT, SHAPES, outline_csv, thesis_pickle, wait_for, wavy_circuit
 
+PROJECT = "redline-bench"
 HAND = "2,5,5,7,8,8,9,10,10,11,11,J"
 
 
@@ -187,7 +188,9 @@ def _full_store(scale):
         "Read a run 50 times each: 2, 20 clients",
         REST=lambda on: _clients(on, 2 * scale, f"/api/v1/runs/{on.made.study}-0"),
     )
-    yield feature("Back the store up", REST=lambda on: on.stack.backup(on.folder / "backup"))
+    yield feature(
+        "Back the stack's store up", command=lambda on: ("stack", "backup", "backup", "--project", PROJECT)
+    )
 
 
 def _training(scale):
@@ -211,7 +214,7 @@ def _tables(scale):
         page=lambda on: on.open(f"runs/{on.made.table}-0"),
     )
     yield feature(
-        "Export its Q-table as CSV",
+        "Export its Q-table: 54, some 40,000 values",
         library=lambda on: q_table_csv(on.lab.q_table(on.made.table)),
         command=lambda on: ("export", on.made.table, "-o", "table.csv"),
         REST=lambda on: on.get(f"runs/{on.made.table}/q-table?format=csv"),

@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.speed import queueing
-from benchmarks.speed.catalogue import catalogue
+from benchmarks.speed.catalogue import PROJECT, catalogue
 from benchmarks.speed.interfaces import CommandLine, Library, Pages, Rest
 from benchmarks.speed.rows import Row
 from tests.browser import chromium_page
@@ -25,7 +25,7 @@ def time_features(interfaces):
 
 
 def measure():
-    with Compose("redline-bench") as compose, tempfile.TemporaryDirectory() as name, chromium_page() as page:
+    with Compose(PROJECT) as compose, tempfile.TemporaryDirectory() as name, chromium_page() as page:
         folder = Path(name)
         rest = Rest(folder / "rest", compose)
         embedded = {"library": Library(folder / "library"), "command": CommandLine(folder / "command")}

@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.speed.rows import Row, duration
 from benchmarks.timing import seconds
-from redline.spec.experiment import read_experiment
+from redline.spec.experiment_file import read_experiment
 from tests.support import ROOT, wait_for
 
 EMPTY = {"steps": 1, "evaluate": {"tracks": []}}

@@ -1,19 +1,15 @@
 """A Compose project's containers, through the Docker SDK."""
 
-import tarfile
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import docker
 from pydantic import BaseModel
 
-from redline.errors import ConflictError, NotFoundError, UnavailableError, UserError
+from redline.errors import NotFoundError, UnavailableError, UserError
 
 _LABEL = "com.docker.compose."
 _SCALABLE = ("worker", "gazebo")
 _MOST_REPLICAS = 256
-_WRITERS = ("api", "scheduler", "worker")
 
 
 class Member(BaseModel):
@@ -90,50 +86,3 @@ class Stack:
 
     def sql(self, statement: str, database: str = "redline") -> str:
         return self.in_postgres("psql", "-Atq", "-U", "redline", "-d", database, "-c", statement)
-
-    def backup(self, file: Path) -> None:
-        api = self.docker.api
-        dump = api.exec_create(self.containers("postgres")[0].id, ["pg_dump", "-U", "redline", "-Fc"])
-        # A failed backup must not take the place of a good one.
-        with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-            draft, complaints = Path(folder, file.name), b""
-            draft.touch(mode=0o600)
-            with draft.open("wb") as output:
-                for data, complaint in api.exec_start(dump, stream=True, demux=True):
-                    output.write(data or b"")
-                    complaints += complaint or b""
-            if api.exec_inspect(dump)["ExitCode"]:
-                raise UnavailableError(f"the backup failed: {complaints.decode(errors='replace')}")
-            draft.replace(file)
-
-    def restore(self, file: Path) -> None:
-        """Load beside the live database and then swap, so that a bad file changes nothing."""
-        self._require_empty()
-        with tempfile.TemporaryFile() as archive:
-            with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
-                tar.add(file, "backup", filter=lambda entry: entry.replace(mode=0o644, deep=False))
-            archive.seek(0)
-            self.containers("postgres")[0].put_archive("/tmp", archive)
-        self.sql("DROP DATABASE IF EXISTS restored")
-        self.sql("CREATE DATABASE restored")
-        try:
-            self.in_postgres(
-                "pg_restore", "-U", "redline", "-d", "restored", "--exit-on-error", "/tmp/backup"
-            )
-        finally:
-            self.containers("postgres")[0].exec_run(["rm", "/tmp/backup"], user="root")
-        self.sql("SELECT count(*) FROM runs", "restored")
-        writers = [container for service in _WRITERS for container in self.containers(service)]
-        for container in writers:
-            container.stop()
-        try:
-            self._require_empty()
-            self.sql("DROP DATABASE redline WITH (FORCE)", "postgres")
-            self.sql("ALTER DATABASE restored RENAME TO redline", "postgres")
-        finally:
-            for container in writers:
-                container.start()
-
-    def _require_empty(self) -> None:
-        if self.sql("SELECT EXISTS (SELECT FROM experiments) OR EXISTS (SELECT FROM track_names)") != "f":
-            raise ConflictError("this stack holds experiments or tracks, which a restore would replace")

@@ -39,7 +39,7 @@ def run(
 ) -> None:
     """Run an experiment to its end."""
     from redline.client import Client
-    from redline.spec.experiment import read_experiment
+    from redline.spec.experiment_file import read_experiment
     from redline_cli.watching import see_through
 
     body = read_experiment(file)
@@ -59,7 +59,7 @@ def run(
 @app.command()
 def validate(file: File, as_json: AsJson = False) -> None:
     """Check an experiment and count its runs, without running it."""
-    from redline.spec.experiment import read_experiment
+    from redline.spec.experiment_file import read_experiment
 
     size = open_lab(file.parent).validate(read_experiment(file))
     if as_json:

@@ -13,6 +13,7 @@ from redline_cli import (
     experiments,
     explanations,
     gazebo,
+    perception,
     policies,
     publishing,
     runs,
@@ -38,7 +39,7 @@ app.add_typer(runs.app)
 app.add_typer(publishing.app)
 app.add_typer(explanations.app)
 app.add_typer(cards.app)
-app.add_typer(gazebo.frames)
+app.add_typer(perception.app)
 app.add_typer(server.app)
 app.add_typer(gazebo.app, name="gazebo")
 app.add_typer(tracks.app, name="track")

@@ -49,10 +49,14 @@ def scale(
 @app.command()
 def backup(file: Path, project: Project = _PROJECT) -> None:
     """Write the whole store to a file, while the stack works."""
-    _open(project).backup(file)
+    from redline_cli import backups
+
+    backups.backup(_open(project), file)
 
 
 @app.command()
 def restore(file: Path, project: Project = _PROJECT) -> None:
     """Load a backup into a stack that holds no experiments or tracks."""
-    _open(project).restore(file)
+    from redline_cli import backups
+
+    backups.restore(_open(project), file)

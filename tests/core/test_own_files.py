@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from redline import camera
 from redline.errors import UserError
 from redline.foreign.tables import read_foreign_table
-from redline.spec.experiment import decode_experiment, plan_experiment
+from redline.spec.experiment import plan_experiment
+from redline.spec.experiment_file import decode_experiment
 from redline.tracks.array_file import read_array
 from redline.tracks.table_file import read_table
 from redline.tracks.track import chords

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from redline.errors import UserError
 from redline.spec.driving import DrivingSpec
-from redline.spec.experiment import decode_experiment, parse_run, plan_experiment, read_experiment
+from redline.spec.experiment import parse_run, plan_experiment
+from redline.spec.experiment_file import decode_experiment, read_experiment
 from tests.support import ROOT
 
 

@@ -5,8 +5,9 @@ import subprocess
 import pytest
 
 from redline.errors import ConflictError, UserError
-from redline.spec.experiment import read_experiment
+from redline.spec.experiment_file import read_experiment
 from redline.spec.options import LapRequest
+from redline_cli.backups import backup, restore
 from tests.readme import SERVER, follow
 from tests.servers import free_port, healthy
 from tests.support import ROOT, Command, finish, wait_for
@@ -48,15 +49,15 @@ def test_a_backup_restores_into_an_empty_stack(compose, stack, client, tmp_path)
     experiment = client.submit({"reward": {"python": "smooth"}}).id
     list(client.watch(experiment))
     before = client.experiment(experiment), client.q_table(experiment)
-    stack.backup(tmp_path / "backup")
+    backup(stack, tmp_path / "backup")
     with pytest.raises(ConflictError):
-        stack.restore(tmp_path / "backup")
+        restore(stack, tmp_path / "backup")
     compose("down", "--volumes")
     compose("up", "--detach", "--wait")
     (tmp_path / "cut").write_bytes((tmp_path / "backup").read_bytes()[:-500])
     with pytest.raises(UserError, match="pg_restore"):
-        stack.restore(tmp_path / "cut")
-    stack.restore(tmp_path / "backup")
+        restore(stack, tmp_path / "cut")
+    restore(stack, tmp_path / "backup")
     wait_for(lambda: healthy(compose.url), every=0.5)
     assert (client.experiment(experiment), client.q_table(experiment)) == before
 

@@ -7,7 +7,8 @@ from redline.arrays import fingerprint, pack, unpack
 from redline.compiled import new_record
 from redline.policy import Policy
 from redline.sim.state import DRIVE, Ending
-from redline.spec.experiment import plan_experiment, read_experiment
+from redline.spec.experiment import plan_experiment
+from redline.spec.experiment_file import read_experiment
 from redline.tracks import CIRCUITS
 from redline.tracks.builtin import builtin_track
 from redline_trainer.agents.tabular import SETTINGS, update

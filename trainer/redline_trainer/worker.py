@@ -47,6 +47,8 @@ class Ticket(Job):
 
 
 class RunWorker(Worker):
+    # RQ would wait up to a minute before it tries Redis again.
+    max_connection_wait_time = 2.0
     _announced = float("-inf")
 
     def heartbeat(self, *args: Any, **kwargs: Any) -> None:

@@ -11,7 +11,8 @@ from starlette.datastructures import FormData
 from redline.errors import FieldError, UserError
 from redline.limits import MAX_RUNS
 from redline.spec.base import overlay
-from redline.spec.experiment import decode_experiment, with_key
+from redline.spec.experiment import with_key
+from redline.spec.experiment_file import decode_experiment
 from redline_api.pages.rendering import page, see
 from redline_api.rest.common import Lab
 from redline_api.rest.experiments import WAKES

@@ -7,7 +7,8 @@ from starlette.concurrency import run_in_threadpool
 
 from redline.spec.cards import CardsSpec
 from redline.spec.driving import DrivingSpec
-from redline.spec.experiment import Heading, decode_experiment
+from redline.spec.experiment import Heading
+from redline.spec.experiment_file import decode_experiment
 from redline_db.lab import StoreLab
 
 
