@@ -214,7 +214,7 @@ def _tables(scale):
         page=lambda on: on.open(f"runs/{on.made.table}-0"),
     )
     yield feature(
-        "Export its Q-table: 54, some 40,000 values",
+        "Export its Q-table: 54, 55,000 values",
         library=lambda on: q_table_csv(on.lab.q_table(on.made.table)),
         command=lambda on: ("export", on.made.table, "-o", "table.csv"),
         REST=lambda on: on.get(f"runs/{on.made.table}/q-table?format=csv"),

@@ -86,3 +86,9 @@ def test_a_checkpoint_at_any_step_changes_nothing(pause, kind, preset):
 def test_a_saved_policy_drives_the_same(study):
     track = builtin_track("simple")
     assert drive_laps(Policy.from_npz(study[-1].to_npz()), track) == drive_laps(study[-1], track)
+
+
+def test_a_table_that_keeps_meeting_new_states_is_stopped():
+    perception, actions = {"rows": list(range(20, 100, 10))}, [[1, w / 32] for w in range(-32, 32)]
+    with pytest.raises(MemoryError, match="outgrown 5,000,000 values"):
+        trained(perception=perception, actions=actions, sensor_noise=1, steps=10**9)

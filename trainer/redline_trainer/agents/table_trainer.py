@@ -7,6 +7,7 @@ import numpy as np
 from redline.arrays import Arrays
 from redline.chance import random_state
 from redline.compiled import Array, new_record
+from redline.limits import MAX_TABLE_VALUES
 from redline.pilots.table import advice_slot, empty_policy, find_slot, load_table, table_policy
 from redline.results import Training
 from redline.sim.loop import Actor, Simulator
@@ -48,6 +49,10 @@ class TableTrainer(Trainer):
     def train(self, until: int) -> None:
         while True:
             self._simulator.run(self._sim, Actor(self._learner, respond, train_fast), until)
+            if self._learner.mind.states * len(self._spec.commands) > MAX_TABLE_VALUES:
+                raise MemoryError(
+                    f"the Q-table has outgrown {MAX_TABLE_VALUES:,} values; use fewer rows, or less noise"
+                )
             if 2 * self._learner.mind.states >= len(self._learner.table.codes):
                 self.adopt(self.policy())
             if self.steps >= until:
