@@ -90,7 +90,8 @@ services:
 
   api:
     <<: *lab
-    command: python -m redline_api
+    # Otherwise each of its threads keeps the memory of the largest figure that it has drawn.
+    command: env MALLOC_ARENA_MAX=2 MALLOC_MMAP_THRESHOLD_=4000000 MALLOC_TRIM_THRESHOLD_=16000000 python -m redline_api
     networks: [backend, published]
     ports: ["${REDLINE_BIND:-127.0.0.1}:${REDLINE_PORT:-8000}:8000"]
     depends_on:

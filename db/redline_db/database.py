@@ -19,6 +19,8 @@ from redline_db.schema import is_current, upgrade
 
 _BUSY_SECONDS = 60
 _MIGRATION_LOCK = 1
+# A Postgres process keeps the memory of its largest row and of every plan that it has made.
+_RECYCLE_SECONDS = 120
 # A connection past `pool_size` is closed after each use, so the pool keeps one for each of the API's threads.
 _ENGINE: dict[str, Any] = {
     "pool_size": 40,
@@ -33,7 +35,8 @@ _POSTGRES = {
     "keepalives_idle": 5,
     "keepalives_interval": 2,
     # A worker frozen inside a transaction must not keep its run's row locked.
-    "options": "-c idle_in_transaction_session_timeout=10s -c jit=off",
+    # The connections that a burst leaves in the pool are closed, to give their memory back.
+    "options": "-c idle_in_transaction_session_timeout=10s -c idle_session_timeout=30s -c jit=off",
 }
 
 
@@ -68,7 +71,9 @@ class Database:
             event.listen(self.engine, "connect", _configure_sqlite)
             self._snapshots = self._glances = self.engine
         else:
-            self.engine = create_engine(url, connect_args=_POSTGRES, pool_pre_ping=True, **_ENGINE)
+            self.engine = create_engine(
+                url, connect_args=_POSTGRES, pool_pre_ping=True, pool_recycle=_RECYCLE_SECONDS, **_ENGINE
+            )
             self._snapshots = self.engine.execution_options(isolation_level="REPEATABLE READ")
             self._glances = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         # SQLite's own wait for its one writer is a sleep, which outlasts most transactions.
