@@ -26,7 +26,7 @@ from tests.support import (
 )
 
 ROWS = (10, 60, 110)
-TRAINING = {"simulator": "gazebo", "steps": 1500, "evaluate": {"tracks": []}}
+TRAINING = {"simulator": "gazebo", "steps": 2500, "evaluate": {"tracks": []}}
 
 
 @pytest.fixture(scope="module", autouse=True)
