@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import gymnasium
 import numpy as np
 import psutil
@@ -98,23 +100,18 @@ def test_a_run_outlives_a_killed_service_and_learns_the_same(nodes, undisturbed,
     process = redline.start("run", redline.file(TRAINING))
     (experiment,) = wait_for(lab.experiments)
     wait_for(lambda: lab.run(experiment.id).steps > 400)
-    # The service stays down until the run has missed it. Restarted at once, it may be back in time.
-    nodes.suspend()
-    try:
-        next(child for child in nodes.children(recursive=True) if victim in _words(child)).kill()
-        wait_for(lambda: lab.run(experiment.id).error)
-    finally:
-        nodes.resume()
+    # Killed until the run has missed it. Restarted at once, it may be back in time.
+    wait_for(lambda: _kill(nodes, victim) or lab.run(experiment.id).error)
     _, said = process.communicate(timeout=180)
     assert lab.run(experiment.id).policy_sha256 == undisturbed
     assert "waits: " in said
 
 
-def _words(process):
-    try:
-        return process.cmdline()
-    except psutil.NoSuchProcess:
-        return []
+def _kill(nodes, module):
+    for child in nodes.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if module in child.cmdline():
+                child.kill()
 
 
 @pytest.mark.parametrize(
