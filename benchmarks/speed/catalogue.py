@@ -45,6 +45,15 @@ def _running(name, body, keep=None, only=None):
     return feature(name, None if only else lambda on: on.finish(body), after=check, **ways)
 
 
+def _showing(name, kept):
+    return feature(
+        name,
+        lambda on: on.lab.experiment(getattr(on.made, kept)),
+        command=lambda on: ("show", getattr(on.made, kept)),
+        page=lambda on: on.open(f"experiments/{getattr(on.made, kept)}"),
+    )
+
+
 def _tracks(scale, name):
     text = wavy_circuit(5000 * scale)
 
@@ -130,12 +139,7 @@ def _sweeps(scale):
         command=lambda on: ("delete", on.made.queued),
     )
     yield _running("Run it, with 20,000 steps and a lap each", body, keep="sweep")
-    yield feature(
-        "Show its results",
-        lambda on: on.lab.experiment(on.made.sweep),
-        command=lambda on: ("show", on.made.sweep),
-        page=lambda on: on.open(f"experiments/{on.made.sweep}"),
-    )
+    yield _showing("Show its results", "sweep")
     yield feature(
         "Write its report",
         library=lambda on: report_html(on.lab, on.lab.experiment(on.made.sweep)),
@@ -178,12 +182,7 @@ def _full_store(scale):
         command=lambda on: ("track", "leaderboard", "montreal"),
         page=lambda on: on.open("leaderboards?track=montreal"),
     )
-    yield feature(
-        "Show the study there",
-        lambda on: on.lab.experiment(on.made.study),
-        command=lambda on: ("show", on.made.study),
-        page=lambda on: on.open(f"experiments/{on.made.study}"),
-    )
+    yield _showing("Show the study there", "study")
     yield feature(
         "Read a run 50 times each: 2, 20 clients",
         REST=lambda on: _clients(on, 2 * scale, f"/api/v1/runs/{on.made.study}-0"),
