@@ -2,14 +2,17 @@
 
 from functools import partial
 
+from redline.process import configure_process
 from redline.service import log_as_json
-from redline_api.app import create_app, serve
+from redline_api.app import create_app, listen, serve
 from redline_db.settings import ServerSettings
 from redline_db.tickets import open_queue, top_up
 
+configure_process()
 log_as_json()
 settings = ServerSettings()
 database = settings.database()
 database.migrate()
 # Every interface of its container; Compose decides where the port is published.
-serve(create_app(database, settings.quota, partial(top_up, database, open_queue(settings))), "0.0.0.0", 8000)
+app = create_app(database, settings.quota, partial(top_up, database, open_queue(settings)))
+serve(app, listen("0.0.0.0", 8000))

@@ -1,7 +1,9 @@
 """Putting the API together."""
 
 import gc
+import socket
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -11,6 +13,7 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from pydantic.json_schema import models_json_schema
 
+from redline.errors import UserError
 from redline.limits import DEFAULT_QUOTA
 from redline_api import monitoring, problems
 from redline_api.gate import Gate
@@ -19,7 +22,7 @@ from redline_api.pages import runs as run_pages
 from redline_api.pages import session, submitting
 from redline_api.pages import tracks as track_pages
 from redline_api.rest import experiments, explanations, perception, reports, runs, tokens, tracks
-from redline_api.rest.common import CardsExperiment, DrivingExperiment
+from redline_api.rest.common import CardsExperiment, DrivingExperiment, refuse_unknown_options
 from redline_db.database import Database
 
 
@@ -44,7 +47,7 @@ def create_app(
     # The gate checks the token. This dependency puts it in the schema.
     rest = APIRouter(
         prefix=problems.API,
-        dependencies=[Depends(HTTPBearer(auto_error=False))],
+        dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(refuse_unknown_options)],
         responses=problems.RESPONSES,
     )
     for router in (
@@ -69,9 +72,21 @@ def create_app(
     return app
 
 
-def serve(app: FastAPI, host: str, port: int) -> None:
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise UserError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
+    # asyncio turns Nagle's algorithm off only on sockets that name their protocol.
+    return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, listener.detach())
+
+
+def serve(app: FastAPI, listener: socket.socket) -> None:
+    """Takes over the process until a signal ends it."""
     # Otherwise a large answer waits while the collector walks every imported module.
     gc.freeze()
-    gc.set_threshold(10_000)
     # Progress streams last as long as their experiments, so they are cut short at shutdown.
-    uvicorn.run(app, host=host, port=port, log_config=None, access_log=False, timeout_graceful_shutdown=2)
+    config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2)
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])

@@ -72,6 +72,8 @@ class Gate:
             if user is None:
                 return _unknown() if path.startswith(FOR_PROGRAMS) else see("/sign-in")
             request.state.user = user
+            # For an answer that outlasts this check.
+            request.state.token_holds = lambda: self._holder(secret) is not None
         if not by_header and request.method not in ("GET", "HEAD") and not _from_our_page(request):
             return problem(403, "a browser may change things only from this server's own pages")
         if int(request.headers.get("content-length", 0)) > limit:

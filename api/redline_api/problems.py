@@ -6,6 +6,7 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
+from starlette.requests import ClientDisconnect
 
 from redline.errors import STATUSES
 from redline.spec.base import explain
@@ -57,7 +58,12 @@ async def _invalid(request: Request, error: Exception) -> Response:
     return await _known(request, explain(first | {"loc": first["loc"][1:]}))
 
 
+async def _dropped(*_: Any) -> Response:
+    return problem(400, "the upload was cut short")
+
+
 def install(app: FastAPI) -> None:
+    app.add_exception_handler(ClientDisconnect, _dropped)
     for kind in STATUSES:
         app.add_exception_handler(kind, _known)
     app.add_exception_handler(RequestValidationError, _invalid)

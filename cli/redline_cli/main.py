@@ -60,7 +60,9 @@ def _print_version(wanted: bool) -> None:
 def _options(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    pass
+    from redline.process import configure_process
+
+    configure_process()
 
 
 def _explain(error: Exception) -> tuple[object, int] | None:

@@ -22,11 +22,12 @@ def serve(
     """Run the API, pages and workers on the embedded store, with no Docker."""
     from redline.cores import cores
     from redline.spec.options import TokenRequest
-    from redline_api.app import create_app, serve
+    from redline_api.app import create_app, listen, serve
     from redline_db.lab import StoreLab
     from redline_db.settings import ServerSettings
     from redline_trainer.embedded import standing_workers
 
+    listener = listen(host, port)
     database = open_database()
     # uvicorn sends itself the signal again once it has stopped, and runs must checkpoint before we go.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -36,6 +37,6 @@ def serve(
     typer.echo("For scripts and other users: redline token create NAME", err=True)
     try:
         with standing_workers(database, cores() if jobs is None else jobs):
-            serve(create_app(database, ServerSettings().quota), host, port)
+            serve(create_app(database, ServerSettings().quota), listener)
     finally:
         lab.revoke_token(token.id)

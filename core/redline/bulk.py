@@ -1,24 +1,8 @@
-"""Building many objects at once."""
-
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
+"""Writing many numbers as text."""
 
 from redline.arrays import Array
 
 _ROWS_AT_ONCE = 4096
-
-
-@contextmanager
-def in_bulk() -> Iterator[None]:
-    """Pauses the collector, whose passes over the heap make the time grow faster than the input."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def number_table(header: str, line: str, rows: Array) -> str:

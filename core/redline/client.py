@@ -1,7 +1,9 @@
 """A lab server's REST API, with the methods of the embedded lab."""
 
+import ipaddress
 import json
 import secrets
+import socket
 import time
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,7 +14,6 @@ from pydantic import BaseModel, TypeAdapter
 
 from redline import errors
 from redline.arrays import Array, unpack
-from redline.bulk import in_bulk
 from redline.errors import UnavailableError, UserError
 from redline.results import (
     UNFINISHED,
@@ -63,7 +64,21 @@ def _check(response: httpx.Response) -> httpx.Response:
     if response.headers.get("content-type") != "application/json":
         raise UnavailableError(f"{response.url} answered {response.status_code} {response.reason_phrase}")
     kind = _ERRORS.get(response.status_code, UserError if response.is_client_error else UnavailableError)
-    raise kind(response.json().get("detail"))
+    problem = response.json()
+    if field := problem.get("field"):
+        raise errors.FieldError(field, problem["detail"].removeprefix(f"{field}: "))
+    raise kind(problem.get("detail"))
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        # Unlike `ipaddress`, this reads short forms such as 127.1.
+        host = socket.inet_ntoa(socket.inet_aton(host)) if host[:1].isdigit() else host
+        address = ipaddress.ip_address(host)
+    except (OSError, ValueError):
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
+    address = getattr(address, "ipv4_mapped", None) or address
+    return address.is_loopback or address.is_unspecified
 
 
 class Client:
@@ -73,11 +88,18 @@ class Client:
             raise UserError(f"the server should be a URL such as http://localhost:8000, not '{server}'")
         if not (token and token.isascii() and token.isprintable()):
             raise errors.ForbiddenError("a server needs a token: set REDLINE_TOKEN to one")
-        self._http = httpx.Client(
-            base_url=f"{self._server}/api/v1/",
-            headers={"Authorization": f"Bearer {token}"},
-            timeout=httpx.Timeout(120, connect=5),
-        )
+        try:
+            self._http = httpx.Client(
+                base_url=f"{self._server}/api/v1/",
+                headers={"Authorization": f"Bearer {token}"},
+                timeout=httpx.Timeout(120, connect=5),
+                # Given a transport, httpx ignores the environment's proxies, which would see the token.
+                transport=httpx.HTTPTransport() if _is_this_machine(httpx.URL(self._server).host) else None,
+            )
+        except httpx.InvalidURL as error:
+            raise UserError(f"the server '{server}' is not a valid URL: {error}") from None
+        except (ImportError, ValueError) as error:
+            raise UserError(f"cannot use the proxy that the environment names: {error}") from None
 
     def close(self) -> None:
         self._http.close()
@@ -92,9 +114,7 @@ class Client:
             raise UnavailableError(f"cannot reach {self._server}: {error}") from None
 
     def _ask(self, shape: type[Result], method: str, *path: str, **options: Any) -> Result:
-        content = self._send(method, *path, **options).content
-        with in_bulk():
-            return TypeAdapter(shape).validate_json(content)
+        return TypeAdapter(shape).validate_json(self._send(method, *path, **options).content)
 
     def _post_experiment(self, shape: type[Result], body: Any, *path: str, **headers: str) -> Result:
         # YAML reads a name such as 2027-01-04 as a date.

@@ -1,17 +1,17 @@
-"""The two decorators through which all numba code is compiled, and its cache."""
+"""The two decorators through which all numba code is compiled."""
 
-import hashlib
-import os
-from collections.abc import Callable
-from functools import cache
-from pathlib import Path
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-import platformdirs
+from numba.core import event
 
 from redline.arrays import Array as Array
+from redline.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # One element of a structured array. Compiled code and Python both change it in place.
@@ -34,33 +34,11 @@ def record_type(**fields: Any) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
-def cache_root() -> str:
-    return os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("redline")
-
-
-@cache
-def _compiled_sources(package: Path) -> bytes:
-    sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
-    return b"".join(
-        source for source in sources if b"redline.compiled" in source or b"numba.extending" in source
-    )
-
-
-@cache
-def _cache_folder(package: Path) -> str:
-    # numba notices only edits to a function's own file, and would keep a stale copy of its callees.
-    digest = hashlib.sha256(_compiled_sources(Path(__file__).parent) + _compiled_sources(package))
-    return str(Path(cache_root(), digest.hexdigest()[:16]))
-
-
 def _compile(function: Function, **options: bool) -> Function:
-    package = Path(function.__code__.co_filename).parents[function.__module__.count(".") - 1]
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder(package)
-    try:
-        # Kernels never allocate, so reference counting is off: it costs more than a step does.
-        return cast(Function, numba.njit(cache=True, error_model="numpy", _nrt=False, **options)(function))
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    # Kernels never allocate, so reference counting is off: it costs more than a step does.
+    dispatcher = numba.njit(error_model="numpy", _nrt=False, **options)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
@@ -71,3 +49,28 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a piece that kernels take into their loops."""
     return _compile(function, forceinline=True, no_cfunc_wrapper=True)
+
+
+class CompileTimer(event.Listener):  # type: ignore[misc]
+    """The seconds that one thread spends compiling kernels, loading them, or waiting for another to."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self._thread = threading.get_ident()
+        self._began: list[float] = []
+
+    def on_start(self, _: Any) -> None:
+        if threading.get_ident() == self._thread:
+            self._began.append(time.monotonic())
+
+    def on_end(self, _: Any) -> None:
+        if threading.get_ident() == self._thread:
+            began = self._began.pop()
+            if not self._began:
+                self.seconds += time.monotonic() - began
+
+
+@contextmanager
+def timing_compilation() -> Iterator[CompileTimer]:
+    with event.install_listener("numba:compiler_lock", CompileTimer()) as timer:
+        yield timer

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 from redline.arrays import Arrays, pack, unpack
-from redline.bulk import in_bulk
 from redline.camera import ROW_STATES, sectors
 from redline.errors import UserError
 from redline.results import QState, QTable
@@ -35,7 +34,6 @@ class Policy:
     def to_npz(self) -> bytes:
         return pack(self.arrays | {"spec": self.spec.model_dump_json()})
 
-    @in_bulk()
     def q_table(self) -> QTable:
         agent, rows, digits = self.driving.agent, self.driving.rows, self.driving.readings
         if not isinstance(agent, TableAgent):

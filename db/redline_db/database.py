@@ -13,7 +13,7 @@ from sqlalchemy.exc import DatabaseError, OperationalError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
-from redline.errors import UnavailableError
+from redline.errors import UnavailableError, UserError
 from redline_db.models import Base
 from redline_db.schema import is_current, upgrade
 
@@ -81,12 +81,21 @@ class Database:
 
     @classmethod
     def embedded(cls, home: Path) -> Self:
-        home.mkdir(parents=True, exist_ok=True)
+        try:
+            home.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            advice = "set REDLINE_HOME to a folder that you can write in"
+            raise UserError(f"cannot keep the store in {home}: {error.strerror}; {advice}") from None
         database = cls(URL.create("sqlite", database=str(home / "redline.sqlite")))
         database.migrate()
         return database
 
     def migrate(self) -> None:
+        if self.is_sqlite:
+            # A write-ahead log would be a second file, and needs shared memory that NFS does not have.
+            # The change is refused while another command has the store open; the next one makes it.
+            with suppress(DatabaseError), self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = DELETE")
         with self.reading() as connection:
             current = is_current(connection)
         if not current:
@@ -94,10 +103,6 @@ class Database:
                 if not self.is_sqlite:
                     connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
                 upgrade(connection)
-        if self.is_sqlite:
-            # The change is refused at once while another command has a new store open; the next one makes it.
-            with suppress(OperationalError), self.engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
     def reading(self) -> AbstractContextManager[Connection]:
         """A transaction that sees one moment's state."""

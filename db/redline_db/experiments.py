@@ -12,7 +12,6 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, sel
 from sqlalchemy.orm import aliased
 
 from redline.arrays import pack
-from redline.bulk import in_bulk
 from redline.errors import ConflictError, NotFoundError
 from redline.results import UNFINISHED, Experiment, ExperimentSummary, Progress, State, User, overall_state
 from redline.spec.experiment import Plan
@@ -29,7 +28,6 @@ def sent_before(connection: Connection, user: User, key: str | None) -> Row[Any]
     return connection.execute(same_key).first() if key else None
 
 
-@in_bulk()
 def submit(connection: Connection, plan: Plan, user: User, key: str | None) -> str:
     """A key that the user has sent before gives the experiment that it made then."""
     users.lock(connection, user)

@@ -6,7 +6,6 @@ from sqlalchemy import Connection, Executable, bindparam, func, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from redline.arrays import Array, Arrays, unpack
-from redline.bulk import in_bulk
 from redline.errors import ConflictError, NotFoundError
 from redline.results import Episodes, Run, State
 from redline.spec.options import LapRequest
@@ -26,7 +25,6 @@ _BY_ID, _BY_EXPERIMENT = (
 )
 
 
-@in_bulk()
 def _load(connection: Connection, queries: tuple[Executable, Executable], identifier: str) -> list[Run]:
     runs, records = (connection.execute(query, {"id": identifier}) for query in queries)
     laps: dict[str, list[Document]] = defaultdict(list)

@@ -16,6 +16,7 @@ from rq.job import Job
 from rq.serializers import JSONSerializer
 
 from redline.errors import UnavailableError
+from redline.process import configure_process
 from redline.service import log_as_json, show_life
 from redline_db import presence
 from redline_db.database import Database
@@ -76,6 +77,7 @@ class RunWorker(Worker):
 
 
 def main() -> None:
+    configure_process()
     log_as_json()
     warm_up()
     # The collector would otherwise make each fork copy the parent's heap.

@@ -1,10 +1,15 @@
 """What the routes depend on."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
+from fastapi.dependencies.utils import get_dependant
 from starlette.concurrency import run_in_threadpool
 
+from redline.errors import FieldError
+from redline.spec.base import suggestion
 from redline.spec.cards import CardsSpec
 from redline.spec.driving import DrivingSpec
 from redline.spec.experiment import Heading
@@ -35,6 +40,23 @@ EXPERIMENT_BODY = body_of(
     "application/yaml",
 )
 FILE_BODY = body_of({"type": "string", "format": "binary"}, "application/octet-stream")
+
+
+async def refuse_unknown_options(request: Request) -> None:
+    """FastAPI ignores a query parameter that a route does not take."""
+    if request.query_params:
+        known = _query_keys(request.scope["endpoint"], frozenset(request.path_params))
+        for key in request.query_params.keys() - known:
+            hint = suggestion(key, known) if known else "this route takes none"
+            raise FieldError(key[:100], f"unknown query parameter; {hint}")
+
+
+@cache
+def _query_keys(endpoint: Callable[..., Any], path_keys: frozenset[str]) -> set[str]:
+    keys: set[str] = set()
+    for field in get_dependant(path="", call=endpoint).query_params:
+        keys.update(getattr(field.field_info.annotation, "model_fields", [field.alias]))
+    return keys - path_keys
 
 
 async def _lab(request: Request) -> StoreLab:

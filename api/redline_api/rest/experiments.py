@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import Annotated
 
@@ -48,6 +48,8 @@ def continue_run(lab: Lab, run_id: str, body: Body, idempotency_key: Key = None)
     """Submit an experiment that starts from this run's policy. The body holds the keys that change."""
     if not isinstance(body, dict):
         raise FieldError("", "the body should hold the keys that change, or `{}`")
+    if "parent" in body:
+        raise FieldError("parent", "is the run in the address, so leave it out of the body")
     return lab.submit(body | {"parent": lab.run(run_id).id}, idempotency_key)
 
 
@@ -73,7 +75,9 @@ def show(lab: Lab, experiment_id: str) -> Experiment:
     return lab.experiment(experiment_id)
 
 
-async def _events(lab: StoreLab, experiment_id: str, progress: Progress) -> AsyncIterator[str]:
+async def _events(
+    lab: StoreLab, experiment_id: str, progress: Progress, token_holds: Callable[[], bool]
+) -> AsyncIterator[str]:
     sent, sent_at, began = None, 0.0, time.monotonic()
     # Ending the stream makes the client reconnect, and that request gets the error.
     with suppress(NotFoundError, UnavailableError):
@@ -85,6 +89,8 @@ async def _events(lab: StoreLab, experiment_id: str, progress: Progress) -> Asyn
                 return
             # Often at first, since many experiments end within a second.
             await asyncio.sleep(min(0.02 + (time.monotonic() - began) / 10, _POLL_SECONDS))
+            if not await run_in_threadpool(token_holds):
+                return
             progress = await run_in_threadpool(lab.progress, experiment_id)
 
 
@@ -94,10 +100,11 @@ def progress(lab: Lab, experiment_id: str) -> Progress:
 
 
 @router.get("/experiments/{experiment_id}/events", response_class=EventStream)
-def events(lab: Lab, experiment_id: str) -> EventStream:
+def events(request: Request, lab: Lab, experiment_id: str) -> EventStream:
     """Server-sent events, each a `Progress`, until the experiment ends."""
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return EventStream(_events(lab, experiment_id, lab.progress(experiment_id)), headers=headers)
+    stream = _events(lab, experiment_id, lab.progress(experiment_id), request.state.token_holds)
+    return EventStream(stream, headers=headers)
 
 
 @router.post("/experiments/{experiment_id}/cancel")

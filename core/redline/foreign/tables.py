@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import Field
 
 from redline.arrays import Arrays
-from redline.bulk import in_bulk
 from redline.errors import FieldError, UserError
 from redline.foreign.plain_pickle import read_plain_pickle
 from redline.limits import MAX_ACTIONS, MAX_FOREIGN_VALUES, MAX_ROWS
@@ -94,7 +93,6 @@ def _pickle_entries(data: bytes) -> list[Any]:
     return entries
 
 
-@in_bulk()
 def read_foreign_table(data: bytes, **stated: Any) -> ForeignTable:
     rule, entries = ("truncate", _array_entries(data)) if is_npy(data) else ("floor", _pickle_entries(data))
     table = ForeignTable.checked(sector_rule=rule, entries=entries, **stated)

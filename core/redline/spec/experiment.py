@@ -8,7 +8,6 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from redline.bulk import in_bulk
 from redline.errors import FieldError, NotFoundError, UserError
 from redline.limits import MAX_RUNS
 from redline.results import Run
@@ -132,7 +131,6 @@ def _check_opponents(specs: list[RunSpec], find_run: FindRun) -> None:
             raise FieldError("opponents", str(error)) from None
 
 
-@in_bulk()
 def plan_experiment(body: Any, find_run: FindRun = _no_runs) -> Plan:
     """Validate an experiment and list its runs. The last swept key varies fastest."""
     heading = heading_of(body)

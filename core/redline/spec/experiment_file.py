@@ -38,7 +38,8 @@ def decode_experiment(data: bytes, *, is_json: bool) -> Any:
             if is_json
             else YAML(typ="safe", pure=True).load(data)
         )
-    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+    # ruamel.yaml checks a %YAML directive's version with an assertion.
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
         where = f"line {mark.line + 1}: " if mark else ""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from redline.bulk import in_bulk, number_table
+from redline.bulk import number_table
 from redline.errors import UserError
 from redline.tracks.track import Floats, Track
 
@@ -109,7 +109,6 @@ def _check_marks(rows: list[Row], cells: list[list[str]]) -> None:
         raise UserError(f"line {line}: decimal points are mixed with commas; use one, with no thousands mark")
 
 
-@in_bulk()
 def read_table(data: bytes) -> Outline:
     columns, rows = _find_columns(_split(data.decode("utf-8-sig", errors="replace")))
     rows = [row for row in rows if not ("#" in row[1][0] and _COMMENT.match(row[1][0]))]

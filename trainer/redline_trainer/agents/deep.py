@@ -1,7 +1,6 @@
 """What DQN and PPO share: whole iterations, seeded one by one, and checkpoints of their JAX state."""
 
 from abc import abstractmethod
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -10,13 +9,9 @@ import optax
 
 from redline.arena import Arena
 from redline.arrays import Array, Arrays
-from redline.compiled import cache_root
 from redline.results import Training
 from redline.spec.agents import DeepAgent
 from redline_trainer.agents.trainer import Trainer
-
-jax.config.update("jax_compilation_cache_dir", str(Path(cache_root(), "jax")))
-jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 
 Params = dict[str, Any]
 ADAM = optax.scale_by_adam(eps=1e-5)
