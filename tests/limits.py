@@ -26,7 +26,7 @@ EXPERIMENTS = {
     "actions": ({"actions": [[1, 0]] * 65}, "at most 64"),
     "speed": ({"actions": [[21, 0]]}, "equal to 20"),
     "turn": ({"actions": [[1, 11]]}, "equal to 10"),
-    "evaluation tracks": ({"evaluate": {"tracks": _generated(33)}}, "at most 32"),
+    "evaluation tracks": ({"evaluate": {"tracks": _generated(257)}}, "at most 256"),
     "laps": ({"evaluate": {"laps": 101}}, "equal to 100"),
     "attempts": ({"evaluate": {"attempts": 11}}, "equal to 10"),
     "training tracks": ({"track": _generated(65)}, "at most 64"),

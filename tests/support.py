@@ -25,7 +25,7 @@ from redline.spec.experiment import parse_run
 from redline.spec.options import ImportOptions, LapRequest
 from redline.tracks.builtin import builtin_track
 from redline.tracks.importing import import_track
-from redline_trainer.agents.load import learns, new_trainer
+from redline_trainer.agents.load import new_trainer
 from redline_trainer.embedded import work_through
 
 ROOT = Path(__file__).parents[1]
@@ -90,7 +90,7 @@ def trainer_for(**given):
 
 
 def trained(**given):
-    if not learns(spec := parse_run(given)):
+    if not (spec := parse_run(given)).learns:
         return Policy(spec, {})
     spec, trainer = trainer_for(**given)
     trainer.train(spec.steps)

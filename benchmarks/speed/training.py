@@ -3,7 +3,7 @@
 from benchmarks.speed.inputs import WIDE_TABLE
 from benchmarks.speed.rows import Row, per_second
 from benchmarks.timing import median_seconds
-from redline.reward_files import pin_reward
+from redline.reward_files import read_reward
 from redline.sim.loop import FastSimulator, Simulator, advance
 from redline.sim.render import render
 from redline.spec.experiment import parse_run
@@ -33,8 +33,10 @@ class FramesSimulator(Simulator):
 
 
 def rate(spec, simulator, steps):
+    reward = spec.reward.python and read_reward(spec.reward.python, ROOT)
+
     def train():
-        new_trainer(spec, [builtin_track(spec.track)], simulator).train(steps)
+        new_trainer(spec, [builtin_track(spec.track)], simulator, reward).train(steps)
 
     train()
     return steps / median_seconds(train)
@@ -42,7 +44,7 @@ def rate(spec, simulator, steps):
 
 def measure():
     for name, keys in TABLES.items():
-        spec = pin_reward(parse_run(keys), ROOT)
+        spec = parse_run(keys)
         ours = rate(spec, FastSimulator(), 10_000_000)
         frames = rate(spec, FramesSimulator(spec.perception.rows), 500)
         peer = f"{per_second(frames)} on frames"

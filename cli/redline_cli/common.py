@@ -1,5 +1,7 @@
 """What the commands share: their usual arguments, and the way to the lab."""
 
+import sys
+from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -43,10 +45,13 @@ def _survey_ros() -> dict[str, list[str]]:
     return survey()
 
 
-def open_lab(local_folder: Path | None = None) -> "StoreLab | Client":
+def open_lab(local_folder: Path | None = None, jobs: int | None = None) -> "StoreLab | Client":
+    from redline.errors import FieldError
     from redline_cli.settings import Settings
 
     settings = Settings()
+    if settings.server and jobs:
+        raise FieldError("--jobs", "would have no effect, since the server's workers do the work")
     if settings.server:
         from redline.client import Client
 
@@ -56,6 +61,11 @@ def open_lab(local_folder: Path | None = None) -> "StoreLab | Client":
     return StoreLab(
         open_database(), survey_ros=None if settings.database_url else _survey_ros, local_folder=local_folder
     )
+
+
+def prints_to_stderr() -> AbstractContextManager[object]:
+    """Around a user's own code, since standard output is for results."""
+    return redirect_stdout(sys.stderr)
 
 
 def print_json(value: object) -> None:

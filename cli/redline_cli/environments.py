@@ -1,19 +1,24 @@
 """Making Gymnasium environments from an experiment's keys, with the tracks that the command would find."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeVar
 
+from gymnasium.utils.seeding import np_random
+
 from redline.envs import LineFollowEnv, LineFollowVectorEnv
 from redline.errors import FieldError
-from redline.reward_files import pin_reward
+from redline.reward_files import RewardFile, read_reward
 from redline.spec.base import overlay, validate
 from redline.spec.driving import DrivingSpec
+from redline.spec.fitting import fit_to_tracks
+from redline.spec.unused import dotted_keys, refuse_unused
 from redline.tracks.track import Track
 from redline_cli.common import find_track
-from redline_trainer.own_reward import with_own_reward
 from redline_trainer.simulators import Simulators
 
 Env = TypeVar("Env", LineFollowEnv, LineFollowVectorEnv)
+_FOR_EXPERIMENTS = ("steps", "seconds", "parent", "imported", "evaluate", "agent")
 # The agent decides only the defaults, and PPO accepts every sensor and kind of action.
 _DEFAULTS = {
     "agent": {"kind": "ppo", "envs": 1, "rollout": 2, "batch": 2},
@@ -21,21 +26,38 @@ _DEFAULTS = {
 }
 
 
-def _setting(keys: dict[str, Any]) -> tuple[DrivingSpec, list[Track]]:
-    spec = pin_reward(validate(DrivingSpec, overlay(_DEFAULTS, keys)), Path.cwd())
-    return spec, [find_track(name) for name in spec.training_tracks]
+def _parse(keys: Any) -> DrivingSpec:
+    return validate(DrivingSpec, overlay(_DEFAULTS, keys))
 
 
-def _rewarded(env: Env, spec: DrivingSpec) -> Env:
-    with_own_reward(env.fleet.shared.world, spec)
+def _setting(keys: dict[str, Any]) -> tuple[DrivingSpec, list[Track], RewardFile | None]:
+    for key in dotted_keys(keys):
+        if key.partition(".")[0] in _FOR_EXPERIMENTS and key != "agent.kind":
+            raise FieldError(key, "belongs to an experiment; an environment trains and evaluates nothing")
+    spec = _parse(keys)
+    refuse_unused([(keys, spec)], _parse)
+    tracks = [find_track(name) for name in spec.training_tracks]
+    reward = read_reward(spec.reward.python, Path.cwd()) if spec.reward.python else None
+    if reward:
+        reward.require(spec.reward.python_sha256)
+    return fit_to_tracks(spec, keys, tracks), tracks, reward
+
+
+def _seeded(env: Env, spec: DrivingSpec, keys: dict[str, Any]) -> Env:
+    """The `seed` key stands until `reset` is given another."""
+    if "seed" in keys:
+        env.np_random = np_random(spec.seed)[0]
     return env
 
 
 def make_env(render_mode: str | None = None, **keys: Any) -> LineFollowEnv:
-    spec, tracks = _setting(keys)
-    simulators = Simulators()
-    simulator = simulators.open(spec.simulator, spec, tracks[0], spec.look)
-    return _rewarded(LineFollowEnv(spec, tracks, render_mode, simulator, simulators.close), spec)
+    spec, tracks, reward = _setting(keys)
+    with ExitStack() as held:
+        simulators = held.enter_context(Simulators())
+        simulator = simulators.open(spec.simulator, spec, tracks[0], spec.look)
+        env = LineFollowEnv(spec, tracks, render_mode, simulator, simulators.close, reward)
+        held.pop_all()
+    return _seeded(env, spec, keys)
 
 
 make_env.metadata = LineFollowEnv.metadata  # type: ignore[attr-defined]
@@ -46,9 +68,9 @@ def make_vector_env(
 ) -> LineFollowVectorEnv:
     # `make_vec` adds no TimeLimit to an env that is vectorised by itself.
     limit = {"episode": {"max_steps": max_episode_steps}} if max_episode_steps else {}
-    spec, tracks = _setting(overlay(keys, limit))
+    spec, tracks, reward = _setting(overlay(keys, limit))
     if spec.simulator != "fast":
         raise FieldError(
             "simulator", "for Gazebo pass vectorization_mode='async', with a simulator for each env"
         )
-    return _rewarded(LineFollowVectorEnv(spec, tracks, num_envs, render_mode), spec)
+    return _seeded(LineFollowVectorEnv(spec, tracks, num_envs, render_mode, reward), spec, keys)

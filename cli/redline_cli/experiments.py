@@ -1,33 +1,14 @@
 """Commands on whole experiments."""
 
-from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from redline_cli.common import AsJson, ExperimentId, Jobs, open_lab, print_json
-
-if TYPE_CHECKING:
-    from redline.spec.experiment import Plan
+from redline_cli.common import AsJson, ExperimentId, Jobs, open_lab, print_json, prints_to_stderr
 
 app = typer.Typer()
 File = Annotated[Path, typer.Argument(help="An experiment in YAML or JSON.")]
-
-
-def _runnable(plan: "Plan") -> "Plan":
-    """Finds now what would fail every run on this machine."""
-    from redline.spec.agents import DeepAgent
-    from redline.spec.driving import DrivingSpec
-
-    for spec in plan.runs:
-        if isinstance(spec.agent, DeepAgent) and spec.steps and not find_spec("jax"):
-            raise ModuleNotFoundError(name="jax")
-        if isinstance(spec, DrivingSpec) and spec.reward.python:
-            from redline_trainer.own_reward import reward_address
-
-            reward_address(spec)
-    return plan
 
 
 @app.command()
@@ -39,12 +20,16 @@ def run(
 ) -> None:
     """Run an experiment to its end."""
     from redline.client import Client
+    from redline.errors import FieldError
     from redline.spec.experiment_file import read_experiment
     from redline_cli.watching import see_through
 
     body = read_experiment(file)
-    lab = open_lab(file.parent)
-    experiment = lab.submit(body) if isinstance(lab, Client) else lab.submit_plan(_runnable(lab.plan(body)))
+    if jobs and detach:
+        raise FieldError("--jobs", "would have no effect, since --detach runs nothing")
+    lab = open_lab(file.parent, jobs)
+    with prints_to_stderr():
+        experiment = lab.submit(body)
     if not detach:
         return see_through(lab, experiment, jobs, as_json=as_json)
     if not isinstance(lab, Client) and not lab.status().services.get("worker"):
@@ -61,7 +46,8 @@ def validate(file: File, as_json: AsJson = False) -> None:
     """Check an experiment and count its runs, without running it."""
     from redline.spec.experiment_file import read_experiment
 
-    size = open_lab(file.parent).validate(read_experiment(file))
+    with prints_to_stderr():
+        size = open_lab(file.parent).validate(read_experiment(file))
     if as_json:
         print_json(size)
     else:
@@ -74,7 +60,7 @@ def resume(experiment_id: ExperimentId, jobs: Jobs = None, as_json: AsJson = Fal
     from redline.client import Client
     from redline_cli.watching import see_through
 
-    lab = open_lab()
+    lab = open_lab(jobs=jobs)
     if not isinstance(lab, Client):
         lab.reclaim(experiment_id)
     see_through(lab, lab.resume(experiment_id), jobs, as_json=as_json)
@@ -85,7 +71,7 @@ def retry(experiment_id: ExperimentId, jobs: Jobs = None, as_json: AsJson = Fals
     """Try an experiment's failed runs again."""
     from redline_cli.watching import see_through
 
-    lab = open_lab()
+    lab = open_lab(jobs=jobs)
     see_through(lab, lab.retry(experiment_id), jobs, as_json=as_json)
 
 

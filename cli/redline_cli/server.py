@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from redline_cli.common import open_database
+from redline_cli.common import open_database, prints_to_stderr
 
 app = typer.Typer()
 
@@ -36,7 +36,7 @@ def serve(
     typer.echo(f"Open http://{host}:{port}/sign-in?token={token.secret}", err=True)
     typer.echo("For scripts and other users: redline token create NAME", err=True)
     try:
-        with standing_workers(database, cores() if jobs is None else jobs):
+        with prints_to_stderr(), standing_workers(database, cores() if jobs is None else jobs):
             serve(create_app(database, ServerSettings().quota), listener)
     finally:
         lab.revoke_token(token.id)

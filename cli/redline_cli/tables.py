@@ -10,7 +10,7 @@ from rich.cells import cell_len
 
 from redline.reporting.table import setting
 from redline.results import Experiment, ExperimentSummary, Lap, Run, State, TrackInfo
-from redline.spec.experiment import swept_value
+from redline.spec.base import swept_value
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

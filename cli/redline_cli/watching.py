@@ -11,7 +11,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from redline import results
 from redline.client import Client
 from redline.errors import UnavailableError
-from redline_cli.common import print_json
+from redline_cli.common import print_json, prints_to_stderr
 from redline_cli.tables import count_states, print_experiment
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ def follow(lab: "StoreLab | Client", experiment: results.ExperimentSummary, jobs
         typer.echo(f"Experiment {experiment.id}: {total:,} run{'s' * (total > 1)}", err=True)
         with (
             Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar,
+            prints_to_stderr(),
             closing(_updates(lab, experiment.id, jobs)) as updates,
         ):
             task = bar.add_task("", total=total)

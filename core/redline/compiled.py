@@ -64,7 +64,7 @@ class CompileTimer(event.Listener):  # type: ignore[misc]
             self._began.append(time.monotonic())
 
     def on_end(self, _: Any) -> None:
-        if threading.get_ident() == self._thread:
+        if threading.get_ident() == self._thread and self._began:
             began = self._began.pop()
             if not self._began:
                 self.seconds += time.monotonic() - began

@@ -10,8 +10,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from redline.arrays import Array
-from redline.errors import UserError
+from redline.errors import FieldError, UserError
 from redline.fleet import Fleet
+from redline.reward_files import RewardFile
 from redline.sim.cars import STEP_S
 from redline.sim.loop import Simulator
 from redline.sim.render import render
@@ -20,6 +21,10 @@ from redline.spec.driving import DrivingSpec
 from redline.tracks.track import Track
 
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": round(1 / STEP_S)}
+_STEP_AFTER_END = (
+    "You are calling 'step()' even though this environment has already returned terminated or truncated = "
+    "True. Call 'reset()' first; until then the car stays where it is."
+)
 _ENDINGS = [ending.name.lower() for ending in Ending]
 
 
@@ -41,6 +46,18 @@ def _checked(actions: Any, fleet: Fleet) -> Array:
     raise UserError(f"an action should be a whole number from 0 to {width - 1}")
 
 
+def _checked_mode(render_mode: str | None) -> str | None:
+    if render_mode not in (None, "rgb_array"):
+        raise FieldError("render_mode", f"should be 'rgb_array' or None, not {render_mode!r}")
+    return render_mode
+
+
+def _refuse_options(options: Any, *known: str) -> None:
+    for key in options or {}:
+        if key not in known:
+            raise FieldError(f"options.{key}", f"unknown option; `reset` takes {' '.join(known) or 'none'}")
+
+
 class LineFollowEnv(gymnasium.Env[Any, Any]):
     metadata = _METADATA
 
@@ -51,10 +68,12 @@ class LineFollowEnv(gymnasium.Env[Any, Any]):
         render_mode: str | None = None,
         simulator: Simulator | None = None,
         on_close: Callable[[], None] = lambda: None,
+        reward: RewardFile | None = None,
     ) -> None:
         self.observation_space, self.action_space = _spaces(spec)
-        self.render_mode, self._on_close = render_mode, on_close
-        self.fleet = Fleet(spec, tracks, 1, simulator)
+        self.render_mode = _checked_mode(render_mode)
+        self._on_close = on_close
+        self.fleet = Fleet(spec, tracks, 1, simulator, reward)
         self._commands = spec.commands
 
     @property
@@ -67,18 +86,24 @@ class LineFollowEnv(gymnasium.Env[Any, Any]):
         return {"travelled_m": round(float(drive["travelled"]), 6), "ending": _ENDINGS[drive["ending"]]}
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
+        _refuse_options(options)
         super().reset(seed=seed)
         self.fleet.reset(int(self.np_random.integers(2**32)))
         return self.fleet.observations[0].copy(), self._info()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         fleet, drive = self.fleet, self._drive
-        if type(action) in (int, np.int64) and 0 <= action < len(self._commands):
-            drive["command_v"], drive["command_w"] = self._commands[action]
+        if drive["ending"] == Ending.RUNNING.value:
+            if type(action) in (int, np.int64) and 0 <= action < len(self._commands):
+                drive["command_v"], drive["command_w"] = self._commands[action]
+            else:
+                fleet.command(_checked([action], fleet))
+            fleet.advance()
+            reward = float(drive["reward"])
         else:
-            fleet.command(_checked([action], fleet))
-        fleet.advance()
-        ending, reward = int(drive["ending"]), float(drive["reward"])
+            gymnasium.logger.warn(_STEP_AFTER_END)
+            reward = 0.0
+        ending = int(drive["ending"])
         return (
             fleet.observations[0].copy(),
             reward,
@@ -98,16 +123,23 @@ class LineFollowVectorEnv(VectorEnv[Any, Any, Any]):
     metadata = _METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
-        self, spec: DrivingSpec, tracks: Sequence[Track], num_envs: int, render_mode: str | None = None
+        self,
+        spec: DrivingSpec,
+        tracks: Sequence[Track],
+        num_envs: int,
+        render_mode: str | None = None,
+        reward: RewardFile | None = None,
     ) -> None:
         self.single_observation_space, self.single_action_space = _spaces(spec)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self.num_envs, self.render_mode = num_envs, render_mode
-        self.fleet = Fleet(spec, tracks, num_envs)
+        self.num_envs = num_envs
+        self.render_mode = _checked_mode(render_mode)
+        self.fleet = Fleet(spec, tracks, num_envs, reward=reward)
         self.fleet.reset()
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
+        _refuse_options(options, "reset_mask")
         super().reset(seed=seed)
         mask = (options or {}).get("reset_mask", True)
         self.fleet.reset(int(self.np_random.integers(2**32)), mask)

@@ -21,6 +21,10 @@ class QuotaError(UserError):
     """The user already has as much on the server as it allows."""
 
 
+class RewardError(UserError):
+    """A user's own reward raised an error, or gave no finite number."""
+
+
 class UnavailableError(Exception):
     """The store or a service cannot be reached now. Commands exit 1 and REST answers 503."""
 

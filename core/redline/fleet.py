@@ -1,17 +1,21 @@
 """Many cars in one world, stepped together. Networks learn from it, and Gymnasium's environments wrap it."""
 
+import copy
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from redline.arena import Transition
 from redline.arrays import Arrays
 from redline.compiled import Array, Record, kernel
+from redline.errors import RewardError
 from redline.results import Training
+from redline.reward_files import RewardFile
 from redline.sim.cars import scaled_command
 from redline.sim.loop import FastSimulator, Simulator, advance
 from redline.sim.observation import look, new_observations, observe, observe_frame
+from redline.sim.own_reward import reward_failure, with_own_reward
 from redline.sim.render import draw
 from redline.sim.setup import NEVER, build_world, new_drives, new_simulation
 from redline.sim.state import Ending, Simulation
@@ -61,10 +65,16 @@ class Fleet:
     """An `Arena`."""
 
     def __init__(
-        self, spec: DrivingSpec, tracks: Sequence[Track], size: int, simulator: Simulator | None = None
+        self,
+        spec: DrivingSpec,
+        tracks: Sequence[Track],
+        size: int,
+        simulator: Simulator | None = None,
+        reward: RewardFile | None = None,
     ) -> None:
         self._simulator = simulator or FastSimulator()
-        self.shared = new_simulation(build_world(spec, tracks), spec.seed)
+        self._reward = reward
+        self.shared = new_simulation(with_own_reward(build_world(spec, tracks), reward), spec.seed)
         self.cars = Cars(
             new_drives(size, spec.seed), np.zeros((size, len(self.shared.readings))), np.ones(size, bool)
         )
@@ -74,6 +84,15 @@ class Fleet:
         self.continuous = not spec.commands
         self.observations = new_observations(spec, size)
         self.masks = np.ones((size, len(spec.commands) or 2), bool)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The reward goes by its source, since its address means nothing in another process."""
+        world = self.shared.world._replace(rules=copy.deepcopy(self.shared.world.rules))
+        return vars(self) | {"shared": self.shared._replace(world=with_own_reward(world, None))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        with_own_reward(self.shared.world, self._reward)
 
     def car(self, index: int) -> Simulation:
         return self.shared._replace(drive=self.drives[index], readings=self.cars.readings[index])
@@ -94,6 +113,12 @@ class Fleet:
     def advance(self, moving: Array | bool = True) -> None:
         """A step for each car, or a new episode for one whose last has ended."""
         self.cars.moving[:] = moving
+        try:
+            self._advance()
+        except RewardError:
+            raise reward_failure(self.shared.world.rules) from None
+
+    def _advance(self) -> None:
         frame = self.shared.frame
         if not isinstance(self._simulator, FastSimulator):
             for index in np.flatnonzero(self.cars.moving).tolist():

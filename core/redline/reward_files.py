@@ -4,16 +4,34 @@ import hashlib
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from redline.errors import FieldError
 from redline.files import read_limited
 from redline.limits import MAX_EXPERIMENT_BYTES
-from redline.spec.driving import DrivingSpec
 
 KEY = "reward.python"
 
 
-def operators_file(name: str) -> Path:
+class RewardFile(NamedTuple):
+    # As a spec records it: a whole path, or the name of one of an operator's files.
+    path: str
+    source: bytes
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).with_suffix(".py").name
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.source).hexdigest()
+
+    def require(self, sha256: str | None) -> None:
+        if sha256 not in (None, self.sha256):
+            raise FieldError(f"{KEY}_sha256", f"is not that of {self.name}, which may have changed since")
+
+
+def _operators_file(name: str) -> Path:
     folder = os.environ.get("REDLINE_REWARDS")
     if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_-]*(\.py)?", name):
         raise FieldError(KEY, "a server takes only the plain name of a file in its rewards folder")
@@ -22,22 +40,11 @@ def operators_file(name: str) -> Path:
     return Path(folder, name).with_suffix(".py")
 
 
-def read_source(path: Path) -> tuple[bytes, str]:
-    """The source and its SHA-256."""
+def read_reward(name: str, local_folder: Path | None) -> RewardFile:
+    """Only with a `local_folder` may the name be any path."""
+    path = (local_folder / Path(name).expanduser()).resolve() if local_folder else _operators_file(name)
     try:
         source = read_limited(path, MAX_EXPERIMENT_BYTES)
     except OSError as error:
-        raise FieldError(KEY, f"{path.name}: {error.strerror}") from None
-    return source, hashlib.sha256(source).hexdigest()
-
-
-def pin_reward(spec: DrivingSpec, local_folder: Path | None) -> DrivingSpec:
-    """Record which file a run means and what it holds. Only with a `local_folder` may it be any path."""
-    name = spec.reward.python
-    if name is None or not spec.steps:
-        return spec
-    if local_folder:
-        name = str((local_folder / Path(name).expanduser()).resolve())
-    _, sha256 = read_source(Path(name) if local_folder else operators_file(name))
-    reward = spec.reward.model_copy(update={"python": name, "python_sha256": sha256})
-    return spec.model_copy(update={"reward": reward})
+        raise FieldError(KEY, f"cannot read {path.name}: {error.strerror}") from None
+    return RewardFile(str(path) if local_folder else name, source)

@@ -9,18 +9,16 @@ from typing import Any
 
 from pydantic_core import to_json
 from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
-from sqlalchemy.orm import aliased
 
 from redline.arrays import pack
 from redline.errors import ConflictError, NotFoundError
 from redline.results import UNFINISHED, Experiment, ExperimentSummary, Progress, State, User, overall_state
-from redline.spec.experiment import Plan
 from redline.spec.options import Listing
-from redline_db import runs, users
+from redline_db import references, runs, tracks, users
 from redline_db.database import Now
 from redline_db.models import CheckpointRow, ExperimentRow, RunRow
 from redline_db.outcome import Outcome
-from redline_db.pinning import pin_tracks
+from redline_db.pinning import PinnedPlan
 
 
 def sent_before(connection: Connection, user: User, key: str | None) -> Row[Any] | None:
@@ -28,16 +26,18 @@ def sent_before(connection: Connection, user: User, key: str | None) -> Row[Any]
     return connection.execute(same_key).first() if key else None
 
 
-def submit(connection: Connection, plan: Plan, user: User, key: str | None) -> str:
+def submit(connection: Connection, pinned: PinnedPlan, user: User, key: str | None) -> str:
     """A key that the user has sent before gives the experiment that it made then."""
     users.lock(connection, user)
-    specs = [spec.model_dump(mode="json") for spec in plan.runs]
+    plan = pinned.plan
+    specs = [run.spec.model_dump(mode="json") for run in pinned.runs]
     digest = hashlib.sha256(to_json([plan.name, specs])).hexdigest()
     if earlier := sent_before(connection, user, key):
         if earlier.body_sha256 != digest:
             raise ConflictError(f"that idempotency key was used for a different experiment, {earlier.id}")
         return str(earlier.id)
-    hashes = pin_tracks(connection, plan)
+    for sha256 in sorted(pinned.tracks):
+        tracks.keep_geometry(connection, pinned.tracks[sha256])
     # A letter first, so that neither YAML nor a spreadsheet takes it for a number.
     experiment_id = secrets.choice("abcdef") + secrets.token_hex(5)[1:]
     connection.execute(
@@ -56,15 +56,17 @@ def submit(connection: Connection, plan: Plan, user: User, key: str | None) -> s
             "id": f"{experiment_id}-{position}",
             "experiment_id": experiment_id,
             "owner": user.name,
-            "parent": spec.parent,
-            "due_at": 0.0 if spec.starts_in_gazebo else None,
+            "parent": run.spec.parent,
+            "due_at": 0.0 if run.spec.starts_in_gazebo else None,
             "spec": specs[position],
-            "tracks": hashes[position],
+            "tracks": run.tracks,
             "state": "queued",
         }
-        for position, spec in enumerate(plan.runs)
+        for position, run in enumerate(pinned.runs)
     ]
     connection.execute(insert(RunRow), rows)
+    by_run = {f"{experiment_id}-{position}": run.references for position, run in enumerate(pinned.runs)}
+    references.keep(connection, pinned.contents, by_run)
     return experiment_id
 
 
@@ -177,16 +179,9 @@ def requeue(connection: Connection, experiment_id: str, states: Sequence[State])
 
 
 def remove(connection: Connection, experiment_id: str) -> None:
-    parent = aliased(RunRow)
-    child = connection.scalar(
-        select(RunRow.id)
-        .join(parent, parent.id == RunRow.parent)
-        .where(parent.experiment_id == experiment_id, RunRow.state != "succeeded")
-        .limit(1)
-    )
-    if child:
-        raise ConflictError(f"run {child} continues from this experiment; finish or delete that one first")
+    contents = references.of_experiment(connection, experiment_id)
     connection.execute(delete(ExperimentRow).where(ExperimentRow.id == experiment_id))
+    references.drop_unused(connection, contents)
 
 
 def begin_trained(connection: Connection, experiment_id: str, outcome: Outcome) -> None:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter
@@ -49,7 +49,7 @@ class Explainer:
 
     @cached_property
     def _players(self) -> dict[str, Player]:
-        return cast(self._policy, self._lab.policy)
+        return cast(self._policy, partial(self._lab.referred_policy, self._run_id))
 
     @cached_property
     def _subject(self) -> CardSubject | DrivingSubject:
@@ -128,12 +128,14 @@ class Explainer:
             return subject.in_state(question.state, question.speed, question.turn)
         if question.track is None or question.step is None:
             raise FieldError("state", "this run drives; give a state, a frame, or a track and a step")
-        with self._lab.database.reading() as connection:
-            track = tracks.by_name(connection, question.track)
+        track = self._lab.track_of(self._run_id, question.track)
         return subject.at_step(track, self.path(question.lap, track.sha256), question.step)
 
     def explain(self, question: Question, frame: bytes | None) -> Explanation:
         subject = self._subject
+        for key in ("state", "track", "hand", "match"):
+            if frame is not None and getattr(question, key) is not None:
+                raise FieldError(key, "cannot be given with a frame")
         if isinstance(subject, CardSubject):
             moment = self._card_moment(subject, question)
         else:

@@ -4,8 +4,9 @@ The simulator is imported only where it is used, so that listing and showing sta
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,18 +36,17 @@ from redline.results import (
     Turn,
     User,
 )
-from redline.reward_files import pin_reward
-from redline.spec.driving import DrivingSpec
+from redline.spec.agents import DeepAgent
 from redline.spec.experiment import Plan, heading_of, parse_run, plan_experiment
 from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking, TokenRequest
 from redline.spec.questions import Question
 from redline.tracks.table_file import track_csv
 from redline.tracks.track import Track
 from redline.version import code_version
-from redline_db import experiments, leaderboard, presence, runs, tokens, tracks, users
+from redline_db import experiments, leaderboard, presence, references, runs, tokens, tracks, users
 from redline_db.database import Database
 from redline_db.outcome import Outcome
-from redline_db.pinning import pin_tracks
+from redline_db.pinning import PinnedPlan, pin
 
 if TYPE_CHECKING:
     from redline.foreign.tables import ForeignTable
@@ -57,6 +57,17 @@ if TYPE_CHECKING:
 
 # Whoever can open the store itself can do anything with it.
 LOCAL = User(name="local", admin=True)
+
+
+def _require_runnable(pinned: PinnedPlan) -> None:
+    """On this machine."""
+    deep = any(spec.learns and isinstance(spec.agent, DeepAgent) for spec in pinned.plan.runs)
+    if deep and not find_spec("jax"):
+        raise ModuleNotFoundError(name="jax")
+    for file in pinned.rewards:
+        from redline.sim.own_reward import reward_address
+
+        reward_address(file)
 
 
 @dataclass(frozen=True)
@@ -71,13 +82,13 @@ class StoreLab:
     # Where a reward's file is looked for. Never set for a request, which may name only the operator's files.
     local_folder: Path | None = None
 
-    def plan(self, body: Any) -> Plan:
-        plan = plan_experiment(body, cache(self.run))
-        pinned = [
-            pin_reward(spec, self.local_folder) if isinstance(spec, DrivingSpec) else spec
-            for spec in plan.runs
-        ]
-        return replace(plan, runs=pinned)
+    def _pin(self, plan: Plan) -> PinnedPlan:
+        """Also finds now whatever would fail the runs later."""
+        with self.database.reading() as connection:
+            pinned = pin(connection, plan, self.local_folder)
+        if self.local_folder:
+            _require_runnable(pinned)
+        return pinned
 
     def _require_gazebo(self) -> None:
         with self.database.reading() as connection:
@@ -86,14 +97,12 @@ class StoreLab:
             raise FieldError("simulator", NO_GAZEBO)
 
     def validate(self, body: Any) -> SweepSize:
-        plan = self.plan(body)
-        with self.database.writing() as connection:
-            pin_tracks(connection, plan)
+        pinned = self._pin(plan_experiment(body, cache(self.run)))
         return SweepSize(
-            runs=len(plan.runs),
-            steps=sum(spec.steps for spec in plan.runs),
-            swept=plan.swept,
-            first_spec=plan.runs[0].model_dump(mode="json"),
+            runs=len(pinned.runs),
+            steps=sum(run.spec.steps for run in pinned.runs if run.spec.learns),
+            swept=pinned.plan.swept,
+            first_spec=pinned.runs[0].spec.model_dump(mode="json"),
         )
 
     def submit(self, body: Any, idempotency_key: str | None = None) -> Experiment:
@@ -102,22 +111,24 @@ class StoreLab:
         with self.database.reading() as connection:
             if not experiments.sent_before(connection, self.user, idempotency_key):
                 users.check_quota(connection, self.user.name, self.quota, size)
-        return self.submit_plan(self.plan(body), idempotency_key)
+        return self._submit(plan_experiment(body, cache(self.run)), idempotency_key)
 
     def import_policy(self, table: "ForeignTable") -> Experiment:
         policy = table.policy()
         training = Training(table_states=len(policy["states"]), table_size=int(policy["visits"].sum()))
-        return self.submit_plan(
-            Plan(table.name, [], [table.spec]), trained=Outcome.of(policy, training, code_version(redline))
+        return self._submit(
+            Plan(table.name, [], [table.spec], [{}]),
+            trained=Outcome.of(policy, training, code_version(redline)),
         )
 
-    def submit_plan(
+    def _submit(
         self, plan: Plan, idempotency_key: str | None = None, trained: Outcome | None = None
     ) -> Experiment:
         if any(spec.needs_gazebo for spec in plan.runs):
             self._require_gazebo()
+        pinned = self._pin(plan)
         with self.database.writing() as connection:
-            experiment_id = experiments.submit(connection, plan, self.user, idempotency_key)
+            experiment_id = experiments.submit(connection, pinned, self.user, idempotency_key)
             users.check_quota(connection, self.user.name, self.quota)
             if trained:
                 experiments.begin_trained(connection, experiment_id, trained)
@@ -178,6 +189,13 @@ class StoreLab:
             run = runs.read(connection, run_id)
             return Policy(parse_run(run.spec), runs.policy(connection, run))
 
+    def referred_policy(self, run_id: str, name: str) -> "Policy":
+        """A run's own copy of its parent's policy or of an opponent's."""
+        from redline.policy import Policy
+
+        with self.database.reading() as connection:
+            return Policy.from_npz(references.read(connection, run_id, name))
+
     def policy_file(self, run_id: str) -> bytes:
         return self.policy(run_id).to_npz()
 
@@ -187,15 +205,27 @@ class StoreLab:
     def _outing(self, run_id: str, request: LapRequest) -> "Outing":
         from redline.laps import Outing
 
-        return Outing(self.policy(run_id), self.geometry(request.track), request)
+        return Outing(self.policy(run_id), self.track_of(run_id, request.track), request)
+
+    def track_of(self, run_id: str, name: str) -> Track:
+        with self.database.reading() as connection:
+            return runs.track_named(connection, runs.read(connection, run_id).id, name)
 
     def evaluate(self, run_id: str, request: LapRequest) -> list[Lap]:
+        """Drives now. The laps join the run, or become an experiment of one who may not change the run."""
         from redline.sim.loop import FastSimulator
 
         if request.simulator != "fast":
             raise UserError("laps in Gazebo go through the queue: submit `request.as_experiment(run_id)`")
         outing = self._outing(run_id, request)
-        return outing.time_laps(outing.best_attempt(FastSimulator()))
+        laps = outing.time_laps(outing.best_attempt(FastSimulator()))
+        with self.database.writing() as connection:
+            run = runs.read(connection, run_id)
+            if self.user.admin or experiments.summary(connection, run.experiment_id).owner == self.user.name:
+                runs.add_laps(connection, run.id, laps)
+                return laps
+        self.submit(request.as_experiment(run.id), f"{run.id} {outing.track.sha256} {request}")
+        return laps
 
     def path(self, run_id: str, request: LapRequest) -> Array:
         """A `TRACE` record for each step of a drive."""

@@ -7,9 +7,9 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, case, delete, func, insert, select, update
 
 from redline_db.database import Now, insert_or
-from redline_db.leaderboard import board_of
 from redline_db.models import CheckpointRow, Document, LapRow, ResultRow, RunRow, UserRow
 from redline_db.outcome import Outcome
+from redline_db.runs import lap_rows
 
 LEASE_SECONDS = 15.0
 MAX_LAPSES = 5
@@ -190,17 +190,8 @@ def finish(connection: Connection, lease: Lease, effort: Effort, outcome: Outcom
             "history": outcome.history,
         },
     )
-    laps = [
-        {
-            "run_id": lease.run_id,
-            "position": position,
-            "record": lap.model_dump(),
-            "board": board_of(lap, lease.spec),
-            "seconds": lap.seconds,
-            "trace": outcome.traces.get(position),
-        }
-        for position, lap in enumerate(outcome.laps)
-    ]
+    rows = lap_rows(lease.run_id, lease.spec, outcome.laps)
+    laps = [row | {"trace": outcome.traces.get(row["position"])} for row in rows]
     if laps:
         connection.execute(_ADD_LAPS, laps)
     connection.execute(_DROP_CHECKPOINT, {"run": lease.run_id})

@@ -82,7 +82,8 @@ class RunRow(Base):
     owner: Mapped[str]
     parent: Mapped[str | None] = mapped_column(index=True)
     spec: Mapped[Document]
-    # The content hash of each track that the spec names, fixed at submission.
+    # The content hash of each track that the spec names, fixed at submission. A name that means
+    # another track in the run's laps than in its training is there twice: see `tracks.lap_key`.
     tracks: Mapped[Document]
     state: Mapped[State]
     # The fence: a worker's writes count only while this matches its claim.
@@ -144,6 +145,25 @@ class LapRow(Base):
     seconds: Mapped[float | None]
     # Kept with the first lap of a drive in Gazebo. A fast one is quicker to drive again than to load.
     trace: Mapped[bytes | None]
+
+
+class ContentRow(Base):
+    """A policy or a reward's source, by its hash. It is kept for as long as any run refers to it."""
+
+    __tablename__ = "contents"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
+class ReferenceRow(Base):
+    """What a run's `parent`, its `reward` or an opponent's id meant at submission."""
+
+    __tablename__ = "run_references"
+
+    run_id: Mapped[str] = _part_of_run()
+    name: Mapped[str] = mapped_column(primary_key=True)
+    sha256: Mapped[str] = mapped_column(ForeignKey("contents.sha256"), index=True)
 
 
 class TrackRow(Base):

@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 
-from sqlalchemy import Connection, Executable, bindparam, func, select
+from sqlalchemy import Connection, Executable, bindparam, func, insert, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from redline.arrays import Array, Arrays, unpack
 from redline.errors import ConflictError, NotFoundError
-from redline.results import Episodes, Run, State
+from redline.results import Episodes, Lap, Run, State
 from redline.spec.options import LapRequest
+from redline.tracks.track import Track
+from redline_db import tracks
+from redline_db.leaderboard import board_of
 from redline_db.models import Document, LapRow, ResultRow, RunRow
 
 _RUNS = (
@@ -60,17 +63,69 @@ def _result_arrays(connection: Connection, run: Run, column: InstrumentedAttribu
     )
 
 
+def track_hashes(connection: Connection, run_id: str) -> dict[str, str]:
+    return connection.execute(select(RunRow.tracks).filter_by(id=run_id)).scalar() or {}
+
+
+def track_named(connection: Connection, run_id: str, name: str) -> Track:
+    """The track that has this name now or, if none has, the one that the run knew by it."""
+    try:
+        return tracks.by_name(connection, name)
+    except NotFoundError:
+        driven = {lap.track: lap.track_sha256 for lap in read(connection, run_id).laps}
+        known = track_hashes(connection, run_id) | driven
+        if name not in known:
+            raise
+        return tracks.by_hash(connection, known[name])
+
+
+def add_laps(connection: Connection, run_id: str, laps: list[Lap]) -> None:
+    """Append a drive to a finished run, unless it is there already."""
+    connection.execute(select(RunRow.id).filter_by(id=run_id).with_for_update())
+    run = read(connection, run_id)
+    if any(run.laps[first : first + len(laps)] == laps for first in range(len(run.laps))):
+        return
+    rows = lap_rows(run.id, run.spec, laps, len(run.laps))
+    if any(
+        board_of(lap, run.spec) == rows[0]["board"] and lap.seconds == laps[0].seconds for lap in run.laps
+    ):
+        rows[0]["board"] = None
+    connection.execute(insert(LapRow), rows)
+
+
+def lap_rows(run_id: str, spec: Document, laps: list[Lap], first_position: int = 0) -> list[Document]:
+    return [
+        {
+            "run_id": run_id,
+            "position": position,
+            "record": lap.model_dump(),
+            "board": board_of(lap, spec),
+            "seconds": lap.seconds,
+        }
+        for position, lap in enumerate(laps, first_position)
+    ]
+
+
+def _conditions(spec: Document) -> list[object]:
+    """What a child of 0 steps may change about a drive."""
+    gains = spec["agent"] if spec["agent"]["kind"] == "pid" else None
+    return [spec["sensor_noise"], spec["command_delay"], spec["seed"], gains]
+
+
 def gazebo_trace(connection: Connection, run: Run, request: LapRequest) -> Array:
-    """The newest drive that matches, by this run or by a child that only evaluated it."""
+    """The run's own drive that matches, or else the newest by a child that only evaluated it."""
     own = (RunRow.id == run.id) | ((RunRow.parent == run.id) & (RunRow.steps == 0))
     drives = (
-        select(LapRow.run_id, LapRow.position, LapRow.record)
+        select(LapRow.run_id, LapRow.position, LapRow.record, RunRow.spec)
         .join(RunRow)
         .where(own, LapRow.trace.is_not(None))
+        .order_by(RunRow.id != run.id, RunRow.number.desc())
     )
-    wanted = request.model_dump(include={"track", "direction", "look"})
-    for run_id, position, record in connection.execute(drives.order_by(RunRow.number.desc())).all():
-        if wanted.items() <= record.items():
+    wanted = request.model_dump(include={"direction", "look"})
+    wanted["track_sha256"] = track_named(connection, run.id, request.track).sha256
+    for run_id, position, record, spec in connection.execute(drives).all():
+        alike = _conditions(spec) == _conditions(run.spec) and spec["evaluate"]["laps"] >= request.laps
+        if alike and wanted.items() <= record.items():
             data = connection.scalar(select(LapRow.trace).filter_by(run_id=run_id, position=position))
             return unpack(data or b"")["trace"]
     raise ConflictError(f"run {run.id} has not driven {request.track} in Gazebo; evaluate it there first")

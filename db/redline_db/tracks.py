@@ -1,5 +1,6 @@
 """Stored tracks, and the names that lead to them."""
 
+import re
 from collections.abc import Iterable
 
 from sqlalchemy import Connection, delete, func, select
@@ -33,7 +34,16 @@ def describe(name: str, track: Track, repairs: Iterable[str] = ()) -> TrackInfo:
     )
 
 
-def _keep_geometry(connection: Connection, track: Track) -> None:
+def lap_key(name: str) -> str:
+    """Where a run's hashes have the track of its laps, if it trained on another of the same name."""
+    return f"laps/{name}"
+
+
+def _is_hash(name: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-f]{64}", name))
+
+
+def keep_geometry(connection: Connection, track: Track) -> None:
     if not connection.scalar(select(TrackRow.sha256).where(TrackRow.sha256 == track.sha256)):
         row = insert_or(connection, TrackRow).values(sha256=track.sha256, data=track.to_bytes())
         connection.execute(row.on_conflict_do_nothing())
@@ -42,7 +52,9 @@ def _keep_geometry(connection: Connection, track: Track) -> None:
 def add(connection: Connection, new: TrackInfo, track: Track, user: User, *, replace: bool) -> TrackInfo:
     if new.built_in:
         raise ConflictError(f"'{new.name}' is a built-in track; choose another name")
-    _keep_geometry(connection, track)
+    if _is_hash(new.name):
+        raise ConflictError("a name of 64 hexadecimal digits stands for a track's hash; choose another")
+    keep_geometry(connection, track)
     if replace and connection.scalar(select(TrackNameRow.name).filter_by(name=new.name)):
         remove(connection, new.name, user)
     record = new.model_dump() | {"owner": user.name}
@@ -75,8 +87,8 @@ def listing(connection: Connection) -> list[TrackInfo]:
 
 def info(connection: Connection, name: str) -> TrackInfo:
     name = fold_name(name)
-    if is_built_in(name):
-        return describe(name, builtin_track(name))
+    if is_built_in(name) or _is_hash(name):
+        return describe(name, by_name(connection, name))
     stored = connection.scalar(select(TrackNameRow.info).where(TrackNameRow.name == name))
     if stored is None:
         names = [*CIRCUITS, MAZE, "generated-1", *connection.scalars(select(TrackNameRow.name))]
@@ -87,9 +99,10 @@ def info(connection: Connection, name: str) -> TrackInfo:
 def by_hash(connection: Connection, sha256: str) -> Track:
     track = _by_hash.get(sha256)
     if track is None:
-        track = Track.from_bytes(
-            connection.execute(select(TrackRow.data).where(TrackRow.sha256 == sha256)).scalar_one()
-        )
+        data = connection.scalar(select(TrackRow.data).where(TrackRow.sha256 == sha256))
+        if data is None:
+            raise NotFoundError(f"no track has the hash {sha256}")
+        track = Track.from_bytes(data)
         if len(_by_hash) >= _KEPT_IN_MEMORY:
             _by_hash.clear()
         _by_hash[sha256] = track
@@ -97,12 +110,8 @@ def by_hash(connection: Connection, sha256: str) -> Track:
 
 
 def by_name(connection: Connection, name: str) -> Track:
+    """A track's hash is a name too, and one that is never freed."""
     name = fold_name(name)
-    return builtin_track(name) if is_built_in(name) else by_hash(connection, info(connection, name).sha256)
-
-
-def pin(connection: Connection, name: str) -> str:
-    """The hash of the track that a name means now, with its geometry stored for good."""
     if is_built_in(name):
-        _keep_geometry(connection, builtin_track(name))
-    return info(connection, name).sha256
+        return builtin_track(name)
+    return by_hash(connection, name if _is_hash(name) else info(connection, name).sha256)

@@ -1,4 +1,7 @@
 import copy
+import pickle
+import subprocess
+import sys
 
 import gymnasium
 import numpy as np
@@ -7,7 +10,7 @@ from gymnasium.utils.env_checker import check_env
 
 from redline.errors import UserError
 from redline.spec.options import ImportOptions
-from tests.support import SHAPES, outline_csv
+from tests.support import ROOT, SHAPES, outline_csv
 
 NAME = "redline/LineFollow-v0"
 
@@ -64,3 +67,38 @@ def test_the_vector_env_takes_gymnasiums_time_limit_and_reset_mask():
     envs.step(np.zeros(2, int))
     envs.reset(options={"reset_mask": np.array([True, False])})
     assert envs.step(np.zeros(2, int))[3].tolist() == [False, True]
+
+
+def test_an_env_with_a_python_reward_carries_on_in_another_process():
+    env = gymnasium.make(NAME, reward={"python": str(ROOT / "rewards/smooth.py")})
+    env.reset(seed=0)
+    script = "import pickle, sys; print(pickle.load(sys.stdin.buffer).step(1)[1])"
+    elsewhere = subprocess.check_output([sys.executable, "-c", script], input=pickle.dumps(env))
+    assert float(elsewhere) == env.step(1)[1] != 0
+
+
+def test_a_step_after_the_end_warns_and_begins_no_episode():
+    env = gymnasium.make(NAME, episode={"max_steps": 1})
+    env.reset(seed=0)
+    last, *_, info = env.step(0)
+    with pytest.warns(UserWarning, match="already returned terminated"):
+        again, *rest = env.step(0)
+    assert (again == last).all() and rest == [0, False, True, info]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [{"steps": 5}, {"seconds": 5}, {"evaluate": {"laps": 2}}, {"agent": {"clip": 0.1}}, {"parent": "a"}],
+    ids=str,
+)
+def test_keys_that_mean_nothing_to_an_env_are_refused(keys):
+    for make in (gymnasium.make, gymnasium.make_vec):
+        with pytest.raises(UserError, match="belongs to an experiment"):
+            make(NAME, **keys)
+
+
+def test_reset_refuses_options_and_follows_the_seed_key():
+    for make in (gymnasium.make, gymnasium.make_vec):
+        with pytest.raises(UserError, match=r"options\.pose"):
+            make(NAME).reset(options={"pose": 0})
+        assert (make(NAME, seed=7).reset()[0] == make(NAME).reset(seed=7)[0]).all()

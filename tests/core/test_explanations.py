@@ -102,6 +102,11 @@ def test_card_positions(stored, ask):
         ("table", {"track": "simple", "step": 10**6}, "the drive ends"),
         ("racer", {"state": "0,0,0,0,0,0"}, "own speed"),
         ("racer", {"track": "simple", "step": 0, "method": "introspection"}, "has none"),
+        ("table", {"state": "1,1", "speed": 2}, "speed: this driver does not see"),
+        ("racer", {"track": "simple", "step": 0, "speed": 2}, "speed: goes only with a state"),
+        ("table", {"state": "1,1", "laps": 2}, "laps: goes only with a track"),
+        ("table", {"state": "1,1", "frame": b"any"}, "state: cannot be given with a frame"),
+        ("cards", {"match": 1, "step": 0, "board": "2"}, "board: goes only with a hand"),
         ("pid", {"state": "0"}, "no method applies"),
     ],
 )

@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 from redline import camera
 from redline.errors import UserError
 from redline.foreign.tables import read_foreign_table
+from redline.policy import Policy
 from redline.spec.experiment import plan_experiment
 from redline.spec.experiment_file import decode_experiment
 from redline.tracks.array_file import read_array
+from redline.tracks.builtin import builtin_track
 from redline.tracks.table_file import read_table
 from redline.tracks.track import chords
 from tests.support import ROOT, SHAPES, drive_laps, outline_csv, shared_data, track_from, trained
@@ -84,6 +86,18 @@ def test_the_rl_studio_sample_laps_as_it_should(redline):
     file = shared_data("q-tables/rl-studio-simple-row10.npy")
     run = redline.json("policy", "import", file, "--rows", 10, "--actions", "simple")
     assert run["laps"][0]["seconds"] == pytest.approx(146.6, rel=0.02)
+
+
+def test_rl_studios_tables_take_the_first_of_equal_actions():
+    def lap(values):
+        table = read_foreign_table(npy(values), rows=[60], actions="simple")
+        return drive_laps(Policy(table.spec, table.policy()), builtin_track("simple"))
+
+    strict = np.zeros((17, 3))
+    strict[:2, 0] = strict[2:10, 1] = strict[10:, 2] = 1
+    tied = strict.copy()
+    tied[:2] = 1
+    assert lap(tied) == lap(strict)
 
 
 STEERING = {(str(sector), 0 if sector in (0, 1) else 1 if sector > 1 else 2): 1.0 for sector in range(-7, 10)}

@@ -51,8 +51,9 @@ def test_files_as_people_type_them(steps):
         (f"sweep: {{seed: {[*range(200)]}, steps: {[*range(1, 201)]}}}", "40,000 runs"),
         ("- 1", "keys and values"),
         ("!!python/object/apply:os.getpid []", "not valid YAML"),
+        ("%YAML 1.3\n---\n{}", "not valid YAML"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_mistakes_name_their_key(text, message):
     with pytest.raises(UserError, match=message):

@@ -120,9 +120,6 @@ def test_a_child_learns_on_from_its_parent(lab):
     same, more = finish(lab, {"parent": parent.id, "sweep": {"steps": [0, 5000]}}).runs
     assert same.policy_sha256 == parent.runs[0].policy_sha256
     assert sum(sum(state.visits) for state in lab.q_table(more.id).states) == 25_000
-    lab.submit({"parent": parent.id})
-    with pytest.raises(ConflictError, match="continues from"):
-        lab.delete(parent.id)
 
 
 def test_a_run_waits_for_a_simulator_but_not_for_ever(lab):

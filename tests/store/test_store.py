@@ -61,6 +61,12 @@ def test_a_budget_in_seconds_ends_training(lab):
     assert 0 < run.steps < run.spec["steps"]
 
 
+def test_an_episode_cut_by_the_budget_is_left_out(lab):
+    straight_on = {"actions": [[0.1, 0]], "episode": {"max_steps": 10, "start_offset_m": 0}}
+    (run,) = finish(lab, SMALL | straight_on | {"steps": 35}).runs
+    assert [entry.mean_steps for entry in lab.episodes(run.id)] == [10, 10, 10]
+
+
 def test_each_run_is_claimed_once(lab):
     lab.submit({"sweep": {"seed": list(range(20))}})
     with ThreadPoolExecutor(8) as pool:
@@ -135,4 +141,4 @@ def test_a_run_is_evaluated_again_after_its_track_is_deleted(lab):
     lab.delete_track("own")
     assert finish(lab, SMALL | {"parent": parent.id, "steps": 0}).runs[0].laps == parent.laps
     with pytest.raises(FieldError, match="unknown track 'own'"):
-        lab.submit({"parent": parent.id})
+        lab.submit({"track": "own"})

@@ -1,3 +1,5 @@
+import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -34,16 +36,48 @@ def test_a_python_reward_changes_what_is_learned(local, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("body", "reason"), [("return 1 / (0 * step.speed)", "finite"), ("raise ValueError", "own.py|finite")]
+    ("body", "reason"),
+    [
+        ("return 1 / (0 * step.speed)", "own.py, line 3, raised ZeroDivisionError"),
+        ("return math.inf", "own.py returned inf"),
+        ("return (1.0, 2.0)[int(step.speed)]", "line 3, raised IndexError"),
+        (
+            "if step.speed > 2: raise ValueError('too quick')\n    return 0.0",
+            "ValueError: too quick.*speed=3,",
+        ),
+    ],
 )
-def test_a_faulty_reward_fails_the_run(local, tmp_path, body, reason):
-    with pytest.raises(Exception, match=reason):
-        finish(local, written(tmp_path, body) | {"steps": 1000}).runs[0].require_success()
+@pytest.mark.parametrize("kind", ["q_learning", "es"])
+def test_a_faulty_reward_fails_at_once_with_its_error_and_inputs(local, tmp_path, body, reason, kind):
+    (run,) = finish(local, written(tmp_path, body) | {"steps": 10**12, "agent": {"kind": kind}}).runs
+    assert run.state == "failed"
+    assert re.search(reason, run.error)
+
+
+def test_a_reward_that_exits_fails_only_its_run(lab, redline, tmp_path, monkeypatch):
+    file = redline.file({"reward": {"python": "leaves.py"}})
+    redline.file("import sys\nsys.exit(0)\n", "leaves.py")
+    for command in ("run", "validate"):
+        assert "leaves.py, line 2, called exit(0)" in redline(command, file, status=2)
+    monkeypatch.setenv("REDLINE_REWARDS", str(tmp_path))
+    failed, other = finish(lab, {"steps": 100, "sweep": {"reward.python": ["leaves", None]}}, jobs=1).runs
+    assert (failed.state, other.state) == ("failed", "succeeded")
+    assert "leaves.py" in failed.error
+
+
+def test_a_rewards_prints_go_to_standard_error(redline):
+    redline.file("print('loading')\ndef reward(step):\n    print('stepping')\n    return 1.0\n", "talks.py")
+    out, err = redline.start(
+        "run", redline.file({"reward": {"python": "talks.py"}, "steps": 3}), "--json"
+    ).communicate()
+    assert json.loads(out)["state"] == "succeeded"
+    assert "loading" in err and "stepping" in err
 
 
 def test_the_command_refuses_a_reward_that_does_not_compile(redline):
     file = redline.file(written(redline.folder, "return step.colour"))
-    assert "colour" in redline("run", file, status=2)
+    for command in ("run", "validate"):
+        assert "colour" in redline(command, file, status=2)
     assert redline.json("list") == []
 
 

@@ -5,30 +5,31 @@ import math
 import threading
 import time
 from contextlib import suppress
-
-import numpy as np
+from functools import partial
 
 import redline
 import redline_trainer
 from redline.arrays import pack, unpack
 from redline.cards.matches import play_matches
 from redline.cards.players import cast
-from redline.errors import SimulatorBusyError, SimulatorLostError, UnavailableError
+from redline.errors import SimulatorBusyError, SimulatorLostError, UnavailableError, UserError
 from redline.laps import Outing
 from redline.policy import Policy
 from redline.results import Training
+from redline.reward_files import RewardFile
 from redline.sim.loop import FastSimulator, Simulator
 from redline.spec.cards import CardsSpec
+from redline.spec.driving import DrivingSpec
 from redline.spec.experiment import parse_run
 from redline.spec.options import lap_requests
 from redline.version import code_version
-from redline_db import leases, tracks
+from redline_db import leases, references, tracks
 from redline_db.database import Database
 from redline_db.lab import StoreLab
 from redline_db.leases import Lease, LeaseLostError
 from redline_db.outcome import Outcome
 from redline_trainer.agents.card_trainer import CardTrainer
-from redline_trainer.agents.load import learns, new_trainer
+from redline_trainer.agents.load import new_trainer
 from redline_trainer.agents.trainer import Trainer
 from redline_trainer.simulators import Simulators
 from redline_trainer.tenure import StoppedError, Tenure
@@ -48,8 +49,12 @@ class _Execution:
         with database.reading() as connection:
             self._tracks = {name: tracks.by_hash(connection, sha256) for name, sha256 in lease.tracks.items()}
             steps, seconds, data = leases.load_checkpoint(connection, lease) or (0, 0.0, None)
-        self._find_policy = StoreLab(database).policy
-        self._inherited = self._find_policy(spec.parent).arrays if spec.parent else {}
+            self._reward = None
+            if isinstance(spec, DrivingSpec) and spec.reward.python and spec.learns:
+                source = references.read(connection, lease.run_id, references.REWARD)
+                self._reward = RewardFile(spec.reward.python, source)
+        self._find_policy = partial(StoreLab(database).referred_policy, lease.run_id)
+        self._inherited = self._find_policy(references.PARENT).arrays if spec.parent else {}
         self._checkpoint = unpack(data) if data else {}
         tenure.effort = effort_of(spec, steps, seconds)
 
@@ -68,7 +73,7 @@ class _Execution:
 
     def _learn(self) -> Outcome:
         spec = self._spec
-        if not learns(spec):
+        if not spec.learns:
             return Outcome.of(self._inherited, Training(), code_version(redline, redline_trainer))
         simulator: Simulator = FastSimulator()
         trainer: Trainer
@@ -79,14 +84,12 @@ class _Execution:
             simulator = self._simulators.open(
                 spec.simulator, spec, circuits[0], spec.look, self._tenure.check
             )
-            trainer = new_trainer(spec, circuits, simulator)
+            trainer = new_trainer(spec, circuits, simulator, self._reward)
         if self._checkpoint:
             trainer.restore(self._checkpoint)
         elif self._inherited:
             trainer.adopt(self._inherited)
         train(spec, trainer, self._tenure)
-        if not np.isfinite(trainer.history()["reward"]).all():
-            raise FloatingPointError("the reward raised an error, or gave a number that is not finite")
         training = trainer.summary().model_copy(update=_pace(simulator))
         return Outcome.of(
             trainer.policy(), training, code_version(redline, redline_trainer), trainer.history()
@@ -98,7 +101,7 @@ class _Execution:
             if not is_saved and (slow or self._tenure.stopping):
                 self._tenure.save(outcome.as_checkpoint())
             self._tenure.check()
-            track = self._tracks[request.track]
+            track = self._tracks.get(tracks.lap_key(request.track)) or self._tracks[request.track]
             simulator = self._simulators.open(
                 request.simulator, policy.driving, track, request.look, self._tenure.check
             )
@@ -137,6 +140,10 @@ def execute(database: Database, lease: Lease, stop: threading.Event) -> None:
             with suppress(UnavailableError), database.writing() as connection:
                 leases.release(connection, lease)
             raise
+        except UserError as error:
+            log.warning("run %s failed: %s", lease.run_id, error, extra=facts)
+            with database.writing() as connection:
+                leases.fail(connection, lease, str(error)[:2000])
         except Exception as error:
             log.exception("run %s failed", lease.run_id, extra=facts)
             with database.writing() as connection:

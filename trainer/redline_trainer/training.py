@@ -3,6 +3,7 @@
 import math
 import time
 
+from redline.compiled import timing_compilation
 from redline.spec.experiment import RunSpec
 from redline_db.leases import Effort
 from redline_trainer.agents.trainer import Trainer
@@ -21,6 +22,10 @@ def effort_of(spec: RunSpec, steps: int, seconds: float, spent: float = 0.0) -> 
 
 def train(spec: RunSpec, trainer: Trainer, tenure: Tenure) -> None:
     seconds = tenure.effort.train_seconds
+    # A `decay_steps` of the user's own stays in steps.
+    by_clock = getattr(spec.agent, "decay_steps", None) == spec.budget_steps
+    schedule_seconds = spec.seconds if spec.seconds and by_clock else math.inf
+    trainer.clock = seconds / schedule_seconds
     # Compiling is not training, and must not use up a budget in seconds.
     trainer.train(trainer.steps)
     slice_steps = 16
@@ -32,9 +37,11 @@ def train(spec: RunSpec, trainer: Trainer, tenure: Tenure) -> None:
             tenure.save(trainer.checkpoint())
             raise
         began, before = time.monotonic(), trainer.steps
-        trainer.train(min(before + slice_steps, spec.steps))
+        with timing_compilation() as compiling:
+            trainer.train(min(before + slice_steps, spec.steps))
         now = time.monotonic()
-        seconds += now - began
+        seconds += now - began - compiling.seconds
+        trainer.clock = seconds / schedule_seconds
         tenure.effort = effort_of(spec, trainer.steps, seconds, trainer.spent)
         next_slice = min(_SLICE_SECONDS, (spec.seconds or math.inf) - seconds)
         slice_steps = max(1, int((trainer.steps - before) * min(next_slice / max(now - began, 1e-6), 16)))

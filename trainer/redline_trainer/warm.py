@@ -19,7 +19,7 @@ from redline.spec.driving import DrivingSpec
 from redline.spec.options import LapRequest
 from redline.tracks import CIRCUITS
 from redline.tracks.builtin import builtin_track
-from redline_trainer.agents.load import learns, new_trainer
+from redline_trainer.agents.load import new_trainer
 
 _SPECS: tuple[dict[str, Any], ...] = ({"steps": 1}, {"agent": {"kind": "pid"}}, {"car": "racer", "steps": 1})
 
@@ -38,13 +38,13 @@ def warm_up() -> None:
         Fleet(DrivingSpec.checked(perception={"kind": kind}), [track], 1).reset()
     for spec in (DrivingSpec.checked(**keys) for keys in _SPECS):
         policy = Policy(spec, {})
-        if learns(spec):
+        if spec.learns:
             trainer = new_trainer(spec, [track], FastSimulator())
             trainer.train(spec.steps)
             policy = Policy(spec, trainer.policy())
         attempt = Outing(policy, track, LapRequest(track=CIRCUITS[0])).attempt(1, FastSimulator())
         view_from(track, attempt.trace[0])
-        if learns(spec):
+        if spec.learns:
             run_trials(DrivingSubject(policy, [track]), 2, np.random.default_rng(0))
     _warm_cards()
 

@@ -9,6 +9,7 @@ from redline.results import Episodes, Experiment, Lap, QTable, Run
 from redline.spec.options import LapRequest
 from redline.table_export import q_table_csv
 from redline_api.rest.common import CsvResponse, Lab
+from redline_api.rest.experiments import WAKES
 
 router = APIRouter(prefix="/runs/{run_id}", tags=["runs"])
 
@@ -44,9 +45,11 @@ def laps(lab: Lab, run_id: str) -> list[Lap]:
     return lab.run(run_id).laps
 
 
-@router.post("/evaluate", response_model=list[Lap], responses={202: {"model": Experiment}})
+@router.post(
+    "/evaluate", dependencies=WAKES, response_model=list[Lap], responses={202: {"model": Experiment}}
+)
 def evaluate(lab: Lab, run_id: str, request: LapRequest) -> list[Lap] | Response:
-    """Fast laps are timed now and not stored. Laps in Gazebo become an experiment."""
+    """Fast laps are timed now, and stored. Laps in Gazebo become an experiment."""
     if request.simulator == "fast":
         return lab.evaluate(run_id, request)
     experiment = lab.submit(request.as_experiment(lab.run(run_id).id))

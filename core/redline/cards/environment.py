@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import logger, spaces
 from pettingzoo import AECEnv
 
 from redline.cards.deal import deal, is_over, new_games
@@ -11,7 +11,7 @@ from redline.cards.moves import ACTIONS, SEATS, card_names
 from redline.cards.play import play
 from redline.cards.view import PLAIN, STANDARD, WIDTHS, board_of, hand_of, look_at
 from redline.compiled import Record
-from redline.errors import UserError
+from redline.errors import FieldError, UserError
 from redline.spec.cards import CardsSpec
 
 _HIGHEST_VALUE = 5.0
@@ -28,7 +28,10 @@ class ChefsHatEnv(AECEnv):  # type: ignore[misc]
         render_mode: str | None = None,
     ) -> None:
         self._spec = CardsSpec.checked(rules=rules, observation=observation, roles=roles)
-        self.render_mode, self._width = render_mode, WIDTHS[observation]
+        if render_mode not in (None, "ansi"):
+            raise FieldError("render_mode", f"should be 'ansi' or None, not {render_mode!r}")
+        self.render_mode = render_mode
+        self._width = WIDTHS[observation]
         self.possible_agents = [f"player_{seat}" for seat in range(SEATS)]
         seen: dict[str, spaces.Space[Any]] = {
             "observation": spaces.Box(0, _HIGHEST_VALUE, (self._width,)),
@@ -49,6 +52,9 @@ class ChefsHatEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Any = None) -> None:
+        if options:
+            # PettingZoo's own API test passes an option that no environment knows, so this cannot raise.
+            logger.warn("Chef's Hat takes no options at `reset`, and has not used %s", list(options))
         if seed is not None:
             self._games = new_games(1, self._spec.rules, seed)
         deal(self.game, True)

@@ -71,7 +71,7 @@ def answer(subject: Subject, estimator: Estimator, now: Situations, question: Qu
         option.why_not = f"{mine} {_compare(chosen, option)}"
     why = others[0].why_not if others else f"{mine} It is my only legal move."
     best = now.scores[0, chosen.action]
-    if subject.final_reward is not None and (now.scores[0, now.masks[0]] == best).sum() > 1:
+    if subject.random_ties and (now.scores[0, now.masks[0]] == best).sum() > 1:
         why = f"I rate several actions the same here, so I pick at random. {mine}"
     if not experience:
         why = f"I never met this state in my trials, so this is a guess from others. {why}"

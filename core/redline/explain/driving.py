@@ -67,11 +67,12 @@ class DrivingSubject(Subject):
             tracks,
         )
         self._is_table = isinstance(spec.agent, TableAgent)
+        self.random_ties = isinstance(spec.agent, TableAgent) and spec.agent.ties == "random"
         none = np.zeros((0, 0), np.int64)
         self._table = (
             load_table(spec, policy.arrays)
             if self._is_table
-            else Table(none.ravel(), 1.0 * none, none, 0, 0, 1.0 * none)
+            else Table(none.ravel(), 1.0 * none, none, 0, 0, 1.0 * none, False)
         )
         self.success = f"staying on course for {_HORIZON_S[spec.car]:g} s"
         self.horizon, self.lead_in = round(_HORIZON_S[spec.car] / STEP_S), 80 if spec.car == "racer" else 20
@@ -117,14 +118,16 @@ class DrivingSubject(Subject):
             scores, chosen = np.zeros(actions.shape[:2]), np.zeros(len(own), np.int64)
         else:
             actions = np.broadcast_to(np.arange(scores.shape[1]), scores.shape)
-            # A table breaks its ties at random.
             luck = np.random.default_rng(arena.drives["steps"].sum()).random(scores.shape)
-            chosen = ((scores == scores.max(axis=1, keepdims=True)) + luck).argmax(axis=1)
+            best = scores == scores.max(axis=1, keepdims=True)
+            chosen = (best + luck * self.random_ties).argmax(axis=1)
         return Situations(features, codes, np.ones(scores.shape, bool), chosen, scores, actions)
 
     def _standing(self, speed: float | None, turn: float | None) -> Fleet:
         if self._spec.sees_speeds and speed is None:
             raise FieldError("speed", "this driver also goes by its own speed, so give it in m/s")
+        if not self._spec.sees_speeds and (speed, turn) != (None, None):
+            raise FieldError("turn" if speed is None else "speed", "this driver does not see its own speeds")
         fleet = self.arena(1, 0)
         fleet.drives["v"], fleet.drives["w"], fleet.shared.world.rules.noise = speed or 0, turn or 0, 0
         return fleet

@@ -36,6 +36,8 @@ class Subject(ABC):
     batch = 4096
     # The R of the introspection formula: None where there are no Q-values, and 0 to use the greatest one.
     final_reward: float | None
+    # Whether the agent chooses at random among actions that it rates the same.
+    random_ties = False
     labels: list[str]
 
     @abstractmethod

@@ -40,7 +40,9 @@ class ForeignTable(Section):
     @property
     def spec(self) -> DrivingSpec:
         perception = {"rows": self.rows, "sector_rule": self.sector_rule}
-        fixed = {"imported": True, "steps": 0, "agent": {"trust_visits": 0}, "evaluate": {"tracks": CIRCUITS}}
+        # RL-Studio drives by `argmax`, and the thesis draws among equals.
+        agent = {"trust_visits": 0, "ties": "first" if self.sector_rule == "truncate" else "random"}
+        fixed = {"imported": True, "steps": 0, "agent": agent, "evaluate": {"tracks": CIRCUITS}}
         return DrivingSpec.checked(perception=perception, actions=self.actions, **fixed)
 
     def policy(self) -> Arrays:

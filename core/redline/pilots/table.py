@@ -28,6 +28,7 @@ class Table(NamedTuple):
     advice_row: int
     trust_visits: int
     commands: Array
+    random_ties: bool
 
 
 @inlined
@@ -69,6 +70,7 @@ def load_table(spec: DrivingSpec, policy: Arrays) -> Table:
         advice_row=spec.steering_reading,
         trust_visits=spec.agent.trust_visits if spec.readings > 1 else 0,
         commands=np.array(spec.commands, float),
+        random_ties=spec.agent.ties == "random",
     )
     slots = np.empty(count, np.int64)
     _insert_all(table.codes, policy["states"], slots)
@@ -90,15 +92,15 @@ def table_policy(table: Table) -> Arrays:
 
 
 @inlined
-def best_action(values: Array, dice: Record) -> int:
-    """The action of greatest value; ties go at random."""
+def best_action(values: Array, dice: Record, random_ties: bool = True) -> int:
+    """The action of greatest value. Of several, one at random, or else the first."""
     best, top, tied = 0, values[0], False
     for action in range(1, len(values)):
         value = values[action]
         tied |= value == top
         best = action if value > top else best
         top = value if value > top else top
-    if tied:
+    if tied and random_ties:
         ties = 0
         for action in range(len(values)):
             if values[action] == top:
@@ -145,7 +147,7 @@ def issue(commands: Array, action: int, drive: Record) -> None:
 def _steer(sim: Simulation, table: Table) -> bool:
     slot = find_slot(table.codes, state_of(sim))
     values = table.values[acting_slot(table, slot, advice_slot(table, sim.readings))]
-    issue(table.commands, best_action(values, sim.drive), sim.drive)
+    issue(table.commands, best_action(values, sim.drive, table.random_ties), sim.drive)
     return True
 
 

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from redline.reporting.table import Cell, setting
 from redline.results import Run
-from redline.spec.experiment import swept_value
+from redline.spec.base import swept_value
 
 
 class Estimate(NamedTuple):

@@ -12,8 +12,8 @@ from redline.reporting.groups import group_runs, measures
 from redline.reporting.table import Cell, Table, setting
 from redline.results import Experiment, Lap, Run
 from redline.sim.loop import FastSimulator
+from redline.spec.base import swept_value
 from redline.spec.driving import DrivingSpec
-from redline.spec.experiment import swept_value
 from redline.spec.options import LapRequest
 from redline.tracks.track import Track
 

@@ -10,8 +10,10 @@ import numpy as np
 from redline.camera import CENTRE_PX, WIDTH_PX
 from redline.chance import bell
 from redline.compiled import Array, Record, inlined
+from redline.errors import RewardError
 from redline.sim.cars import obey, roll
 from redline.sim.laser import MAX_M, MIN_M, balance, read_sectors
+from redline.sim.own_reward import reward_failure
 from redline.sim.records import note_pose, note_step
 from redline.sim.referee import begin_episode, follow, judge
 from redline.sim.render import draw
@@ -44,6 +46,12 @@ class Simulator(ABC):
 
     def run(self, sim: Simulation, actor: Actor, until: int) -> None:
         """Drive until the step count reaches `until`, the episodes run out, or the actor pauses."""
+        try:
+            self._run(sim, actor, until)
+        except RewardError:
+            raise reward_failure(sim.world.rules) from None
+
+    def _run(self, sim: Simulation, actor: Actor, until: int) -> None:
         while self.advance(sim, until) and actor.respond(sim, actor.memory):
             pass
 
@@ -110,8 +118,8 @@ class FastSimulator(Simulator):
             draw(sim.world.cells, sim.drive, sim.frame, np.empty(sim.frame.shape[1]))
         return moved
 
-    def run(self, sim: Simulation, actor: Actor, until: int) -> None:
+    def _run(self, sim: Simulation, actor: Actor, until: int) -> None:
         if actor.drive_fast:
             actor.drive_fast(sim, actor.memory, until)
         else:
-            super().run(sim, actor, until)
+            super()._run(sim, actor, until)

@@ -5,6 +5,7 @@ import numpy as np
 from redline import camera
 from redline.chance import pick, spread, uniform
 from redline.compiled import Array, Record, inlined, kernel
+from redline.errors import RewardError
 from redline.sim.cars import STEP_S, touches_wall
 from redline.sim.course import beside, cell_at, left_of_line, locate
 from redline.sim.hook import call_at
@@ -54,10 +55,13 @@ def begin_episode(world: World, drive: Record) -> None:
     else:
         index, backward = pick(drive, span.count), uniform(drive) < 0.5
     drive.direction = rules.start_direction if rules.start_direction else (-1.0 if backward else 1.0)
-    room = max(cell_at(world.cells, span.first + index).clearance - 1.1 * rules.half_length, 0.0)
-    place(
-        world, drive, index, spread(drive, min(rules.start_offset, room)), spread(drive, rules.start_heading)
-    )
+    clearance = cell_at(world.cells, span.first + index).clearance
+    # Every start leaves the body clear of the walls, margin included.
+    room = max(clearance - max(1.1 * rules.half_length, 1.03 * rules.corner), 0.0)
+    turning_room = np.inf if rules.corner < clearance else (clearance - rules.half_width) / rules.half_length
+    offset = spread(drive, min(rules.start_offset, room))
+    heading = spread(drive, min(rules.start_heading, 0.9 * turning_room))
+    place(world, drive, index, offset, heading)
     drive.travelled = drive.furthest = drive.reward = drive.episode_reward = 0.0
     drive.episode_steps = drive.furthest_step = drive.seen_step = 0
     drive.ending = Ending.RUNNING.value
@@ -81,9 +85,12 @@ def step_reward(world: World, drive: Record, error: float, moved: float) -> floa
     )
     if rules.own_reward:
         change = abs(drive.w - drive.last_w)
-        reward += call_at(
-            rules.own_reward, (drive.offset, drive.v, drive.w, moved * (1.0 / STEP_S), error, change)
-        )
+        step = (drive.offset, drive.v, drive.w, moved * (1.0 / STEP_S), error, change)
+        reward += call_at(rules.own_reward, step)
+        if not np.isfinite(reward):
+            for index in range(len(step)):
+                rules.failed_step[index] = step[index]
+            raise RewardError
     for band in range(len(world.bands)):
         if error <= world.bands[band, 0]:
             return reward + float(world.bands[band, 1])

@@ -44,6 +44,7 @@ RULES = record_type(
     half_length="f8", half_width="f8", corner="f8", round="?",
     laser="?", speeds="?", history="i8", noise="f8", delay="i8", sector_rule="i8",
     own_reward="i8",  # the address of a user's compiled function, or 0
+    failed_step=("f8", 6),  # what that function was given when it failed
 )  # fmt: skip
 
 # Consecutive episodes, added up.

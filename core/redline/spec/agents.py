@@ -45,6 +45,9 @@ class TableAgent(Section):
         le=10**9,
         description="With fewer tries of some action, a state asks the one-row table.",
     )
+    ties: Literal["random", "first"] = Field(
+        default="random", description="Which of several best actions the finished table takes."
+    )
 
     @classmethod
     def with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -71,10 +74,10 @@ class NetworkAgent(Section):
         default=10**6,
         ge=1,
         le=MAX_STEPS,
-        description="The learning rate falls to a tenth over these. By default, `steps`.",
+        description="The learning rate falls to a tenth over these. By default, the whole budget.",
     )
 
-    def decay(self, steps: int) -> float:
+    def decay(self, steps: float) -> float:
         return max(1.0 - 0.9 * steps / self.decay_steps, 0.1)
 
 

@@ -5,10 +5,19 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from redline.errors import FieldError
+from redline.limits import MAX_STEPS
 from redline.names import NAME_PATTERN, fold_name
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -34,6 +43,17 @@ TrackName = Annotated[
     Field(pattern=NAME_PATTERN),
     BeforeValidator(lambda name: fold_name(str(name)) if type(name) in (str, int) else name),
 ]
+
+
+_COUNT = TypeAdapter[int](Annotated[Count, Field(ge=0, le=MAX_STEPS)])
+
+
+def valid_count(given: Any) -> int:
+    """A count that other defaults depend on, or 0 if it is missing or its own validation will refuse it."""
+    try:
+        return 0 if given is None else _COUNT.validate_python(given)
+    except ValidationError:
+        return 0
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -76,6 +96,13 @@ class Section(BaseModel):
 def section_of(given: Mapping[str, Any], key: str) -> Mapping[str, Any]:
     """A section that is not yet validated, or an empty one if it is something else."""
     return given[key] if isinstance(given.get(key), Mapping) else {}
+
+
+def swept_value(spec: Mapping[str, Any], dotted: str) -> Any:
+    value: Any = spec
+    for key in dotted.split("."):
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value
 
 
 def overlay(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,17 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from redline.limits import MAX_STEPS
 from redline.spec.agents import DeepAgent, DqnAgent, PpoAgent
-from redline.spec.base import Count, Number, Section, known_kind, overlay, refuse, section_of, suggestion
+from redline.spec.base import (
+    Count,
+    Number,
+    Section,
+    known_kind,
+    overlay,
+    refuse,
+    section_of,
+    suggestion,
+    valid_count,
+)
 from redline.spec.run import RunKeys
 
 SCRIPTED = ("random", "highest")
@@ -134,13 +144,14 @@ class CardsSpec(RunKeys):
         if kind not in _BY_AGENT:
             return {"steps": 0} | given
         defaults = overlay(overlay(_BY_AGENT[kind], _THESIS if thesis else {}), {"agent": {"kind": kind}})
-        defaults["agent"]["decay_steps"] = given.get("steps") or defaults["steps"]
         games = given.get("games", defaults.get("games"))
-        if isinstance(games, int):
-            pace = ONE_TABLE[kind] | {"decay_steps": min(max(games, 1) * _STEPS_PER_GAME, MAX_STEPS)}
-            defaults = overlay(defaults, {"roles": True, "agent": pace})
         if games is not None or given.get("seconds") is not None:
             defaults["steps"] = MAX_STEPS
+        budget = valid_count(given.get("steps")) or defaults["steps"]
+        if count := valid_count(games):
+            defaults = overlay(defaults, {"roles": True, "agent": ONE_TABLE[kind]})
+            budget = min(budget, count * _STEPS_PER_GAME)
+        defaults["agent"]["decay_steps"] = budget
         return overlay(defaults, given)
 
     @model_validator(mode="after")
@@ -162,6 +173,22 @@ class CardsSpec(RunKeys):
         if isinstance(self.agent, DeepAgent):
             self.agent.check_memory(_STEP_BYTES)
         return self
+
+    @property
+    def learns(self) -> bool:
+        return self.steps > 0 and isinstance(self.agent, DeepAgent)
+
+    @property
+    def budget_steps(self) -> int:
+        return min(self.steps, self.games * _STEPS_PER_GAME) if self.games else self.steps
+
+    def unused_keys(self) -> dict[str, str | None]:
+        if self.learns:
+            return {"agent.spread": "cards have no continuous actions"}
+        keys = ("seconds", "games", "roles", "reward", "agent", "opponents")
+        if isinstance(self.agent, DeepAgent):
+            return dict.fromkeys(keys, "a run of 0 steps only evaluates")
+        return dict.fromkeys((*keys, "steps", "observation"), f"`{self.agent.kind}` learns nothing")
 
     @property
     def seatings(self) -> list[Seating]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from redline.bodies import CARS
-from redline.limits import MAX_ACTIONS, MAX_DELAY_STEPS, MAX_STEPS
+from redline.limits import MAX_ACTIONS, MAX_DELAY_STEPS, MAX_STEPS, MAX_TRACKS_PER_EXPERIMENT
 from redline.spec.agents import Agent, DeepAgent, EvolutionAgent, NetworkAgent, PidAgent, TableAgent
 from redline.spec.base import Count, Number, Section, Share, TrackName, refuse
 from redline.spec.driving_defaults import fill_defaults
@@ -71,6 +71,8 @@ class Reward(Section):
     def _bands_rise(self) -> Self:
         if any(inner.up_to >= outer.up_to for inner, outer in zip(self.bands, self.bands[1:], strict=False)):
             raise refuse("bands", "should be in rising order of `up_to`")
+        if self.python_sha256 and not self.python:
+            raise refuse("python_sha256", "goes with `python`")
         return self
 
 
@@ -104,7 +106,7 @@ class LapOptions(Section):
 
 
 class Evaluation(LapOptions):
-    tracks: tuple[TrackName, ...] = Field(default=(), max_length=32)
+    tracks: tuple[TrackName, ...] = Field(default=(), max_length=MAX_TRACKS_PER_EXPERIMENT)
     direction: Literal[Direction, "both"] = "forward"
 
 
@@ -223,11 +225,66 @@ class DrivingSpec(RunKeys):
     @property
     def policy_form(self) -> dict[str, Any]:
         senses = {"task": self.task, "perception": self.perception, "actions": self.commands, "car": self.car}
-        return {"agent.kind": type(self.agent), "agent.hidden": getattr(self.agent, "hidden", None)} | senses
+        shape = {f"agent.{key}": getattr(self.agent, key, None) for key in ("hidden", "output")}
+        return {"agent.kind": type(self.agent)} | shape | senses | {"reward.row": self._steering_row}
+
+    @property
+    def _steering_row(self) -> int | None:
+        """The row that the PID or a table's advice goes by, where there are several to choose from."""
+        agent = self.agent
+        steers = isinstance(agent, PidAgent) or (isinstance(agent, TableAgent) and agent.trust_visits > 0)
+        return self.reward.row if steers and len(self.rows) > 1 else None
+
+    @property
+    def acting_keys(self) -> tuple[str, ...]:
+        # With pixels, the reward's row is also the one that tells a lost line.
+        return ("agent.trust_visits", "agent.ties", *["reward.row"] * (self.perception.kind == "pixels"))
+
+    @property
+    def learns(self) -> bool:
+        return self.steps > 0 and not isinstance(self.agent, PidAgent)
+
+    def unused_keys(self) -> dict[str, str | None]:
+        unused = self._unused_in_training() if self.learns else self._unused_without_training()
+        if not isinstance(self.agent, TableAgent):
+            unused["perception.sector_rule"] = "only a table goes by sectors"
+        if not self.evaluate.tracks:
+            unused |= {"evaluate": "`evaluate.tracks` is empty", "evaluate.tracks": None}
+        trains_in_gazebo = self.learns and self.simulator == "gazebo"
+        if not trains_in_gazebo and self.look != self.evaluate.look:
+            unused["look"] = "nothing trains in Gazebo, and `evaluate` has a look of its own"
+        return unused
+
+    def _unused_in_training(self) -> dict[str, str | None]:
+        unused: dict[str, str | None] = {}
+        if self.perception.kind == "laser":
+            unused |= dict.fromkeys(("reward.row", "episode.lost_seconds"), "a laser sees no line")
+        if self.readings == 1:
+            unused["agent.trust_visits"] = "a table of one row has no other to ask"
+        if self.agent.kind == "ppo" and (self.commands or self.parent):
+            unused["agent.spread"] = "it is only the first deviation of continuous actions"
+        return unused
+
+    def _unused_without_training(self) -> dict[str, str | None]:
+        keys = ["seconds", "episode", "reward"]
+        if isinstance(self.agent, PidAgent):
+            reason = "the PID learns nothing and follows its own formula"
+            keys += ["steps", "actions"]
+        else:
+            reason = "a run of 0 steps only evaluates"
+            keys.append("agent")
+        if self.simulator != self.evaluate.simulator:
+            keys.append("simulator")
+        unused: dict[str, str | None] = dict.fromkeys(keys, reason)
+        if not set(self.training_tracks) <= set(self.evaluate.tracks):
+            unused["track"] = f"{reason}; its laps are on `evaluate.tracks`"
+        if isinstance(self.agent, PidAgent) and self.rows:
+            unused["reward.row"] = None
+        return unused
 
     @property
     def needs_gazebo(self) -> bool:
-        trains = self.simulator == "gazebo" and self.steps > 0
+        trains = self.simulator == "gazebo" and self.learns
         return trains or (self.evaluate.simulator == "gazebo" and bool(self.evaluate.tracks))
 
     @property

@@ -7,9 +7,9 @@ from pydantic import ValidationError
 
 from redline.limits import MAX_STEPS
 from redline.names import fold_name
-from redline.spec.base import overlay, section_of
+from redline.spec.base import overlay, section_of, valid_count
 from redline.spec.perception import POINT_ROWS, LinePerception
-from redline.tracks import CIRCUITS, MAZE
+from redline.tracks import CIRCUITS, MAZE, is_built_in
 
 Keys = dict[str, Any]
 _NETWORKS = ("dqn", "ppo", "es")
@@ -105,22 +105,27 @@ def fill_defaults(given: Keys) -> Keys:
     thesis = agent.get("preset") == "thesis"
     kind = str(agent.get("kind", "q_learning" if thesis else usual))
     tracks = given.get("track", "simple")
-    trained_on = [] if kind == "pid" else tracks if isinstance(tracks, list | tuple) else [tracks]
-    unseen = [name for name in CIRCUITS if name not in map(fold_name, map(str, trained_on))]
+    names = [fold_name(str(name)) for name in (tracks if isinstance(tracks, list | tuple) else [tracks])]
+    unseen = [name for name in CIRCUITS if kind == "pid" or name not in names]
 
     defaults: Keys = {"agent": {"kind": kind}, "evaluate": {"tracks": unseen or CIRCUITS}}
     for layer in (_BY_AGENT.get(kind, {}), _for_car(car, kind, perception)):
         defaults = overlay(defaults, layer)
+    # A user wants their own track timed, and a track means nothing else to the PID.
+    own = [name for name in names if "track" in given and (kind == "pid" or not is_built_in(name))]
+    defaults = overlay(
+        defaults, {"evaluate": {"tracks": [*dict.fromkeys([*defaults["evaluate"]["tracks"], *own])]}}
+    )
     if given.get("simulator") == "gazebo" and kind != "pid":
         defaults = overlay(defaults, {"steps": _GAZEBO_STEPS, "agent": _GAZEBO_BY_AGENT.get(kind, {})})
     if thesis:
         defaults = overlay(defaults, _THESIS)
     if section_of(given, "reward").get("python"):
         defaults = overlay(defaults, {"reward": {"progress": 0, "error": 0, "bands": []}})
-    if kind in _NETWORKS:
-        defaults["agent"]["decay_steps"] = given.get("steps") or defaults["steps"]
     if given.get("seconds") is not None and kind != "pid":
         defaults["steps"] = MAX_STEPS
+    if kind in _NETWORKS:
+        defaults["agent"]["decay_steps"] = valid_count(given.get("steps")) or defaults["steps"]
     if section_of(given, "evaluate").get("simulator", given.get("simulator")) == "gazebo":
         defaults = overlay(defaults, {"evaluate": {"simulator": "gazebo", "look": given.get("look", "flat")}})
     row = _reward_row(section_of(overlay(defaults, given), "perception"), thesis=thesis)

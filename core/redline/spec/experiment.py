@@ -8,12 +8,13 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from redline.errors import FieldError, NotFoundError, UserError
+from redline.errors import FieldError, NotFoundError
 from redline.limits import MAX_RUNS
 from redline.results import Run
-from redline.spec.base import RunId, Section, overlay, section_of, suggestion, validate
+from redline.spec.base import RunId, Section, overlay, section_of, suggestion, swept_value, validate
 from redline.spec.cards import CardsSpec
 from redline.spec.driving import DrivingSpec
+from redline.spec.unused import refuse_unused
 
 RunSpec = DrivingSpec | CardsSpec
 _TASKS: dict[str, type[RunSpec]] = {"line_following": DrivingSpec, "chefs_hat": CardsSpec}
@@ -52,6 +53,8 @@ class Plan:
     name: str
     swept: list[str]
     runs: list[RunSpec]
+    # For each run, the keys that the user set.
+    given: list[Mapping[str, Any]]
 
 
 def parse_run(given: Mapping[str, Any]) -> RunSpec:
@@ -79,23 +82,36 @@ def _parse_child(given: Mapping[str, Any], find_run: FindRun) -> RunSpec:
         *(_PACE_KEYS if given.get("simulator") not in (None, inherited.get("simulator")) else ()),
     )
     inherited["agent"] = {key: value for key, value in inherited["agent"].items() if key not in anew}
-    if section_of(given, "reward").get("python"):
-        inherited.pop("reward", None)
+    reward, own_reward = inherited.get("reward", {}), section_of(given, "reward")
+    if "row" in reward and "python" in own_reward and (own_reward["python"] or reward["python"]):
+        # The weights start afresh. The row stays, since the policy may go by it.
+        inherited["reward"] = {"row": reward["row"]}
     if parent.training.final_epsilon is not None:
         inherited = overlay(inherited, {"agent": {"epsilon": parent.training.final_epsilon}})
     if parent.spec.get("games") and not given.get("games"):
         inherited["games"] = None
     spec = parse_run(overlay(inherited, given) | {"parent": parent.id})
-    for key, form in parse_run(parent.spec).policy_form.items():
-        if spec.policy_form.get(key) != form:
-            raise FieldError(key, "differs from the parent's, whose policy would then mean something else")
+    _check_meaning(spec, parse_run(parent.spec))
     return spec
+
+
+def _check_meaning(child: RunSpec, parent: RunSpec) -> None:
+    changed = [
+        key for key, form in parent.policy_form.items() if form not in (None, child.policy_form.get(key))
+    ]
+    ours, theirs = child.model_dump(), parent.model_dump()
+    if not child.learns:
+        changed += [key for key in child.acting_keys if swept_value(ours, key) != swept_value(theirs, key)]
+    if changed:
+        raise FieldError(changed[0], "differs from the parent's, whose policy would then mean something else")
+    if ours["agent"].get("preset") != theirs["agent"].get("preset"):
+        raise FieldError("agent.preset", "would have no effect, since the parent's settings carry over")
 
 
 def with_key(spec: Mapping[str, Any], dotted: str, value: Any) -> dict[str, Any]:
     key, _, rest = dotted.partition(".")
     if not rest:
-        return {**spec, key: value}
+        return overlay(spec, {key: value})
     section = spec.get(key, {})
     if not isinstance(section, Mapping):
         raise FieldError(f"sweep.{dotted}", f"'{key}' is not a section")
@@ -122,20 +138,15 @@ def heading_of(body: Any) -> Heading:
     return heading
 
 
-def _check_opponents(specs: list[RunSpec], find_run: FindRun) -> None:
-    for name in {name for spec in specs if isinstance(spec, CardsSpec) for name in spec.stored_opponents}:
-        try:
-            if find_run(name).require_success().spec["task"] != "chefs_hat":
-                raise UserError(f"run {name} does not play Chef's Hat")
-        except UserError as error:
-            raise FieldError("opponents", str(error)) from None
-
-
 def plan_experiment(body: Any, find_run: FindRun = _no_runs) -> Plan:
     """Validate an experiment and list its runs. The last swept key varies fastest."""
     heading = heading_of(body)
     base = {key: value for key, value in body.items() if key not in Heading.model_fields}
-    runs = []
+
+    def parse(given: Mapping[str, Any]) -> RunSpec:
+        return parse_run(given) if given.get("parent") is None else _parse_child(given, find_run)
+
+    combinations: list[Mapping[str, Any]] = []
     for values in itertools.product(*heading.sweep.values()):
         spec = base
         # Whole sections go in first, so that `agent` cannot undo `agent.discount`.
@@ -143,15 +154,9 @@ def plan_experiment(body: Any, find_run: FindRun = _no_runs) -> Plan:
             zip(heading.sweep, values, strict=True), key=lambda pair: pair[0].count(".")
         ):
             spec = with_key(spec, key, value)
-        runs.append(parse_run(spec) if spec.get("parent") is None else _parse_child(spec, find_run))
+        combinations.append(spec)
+    runs = list(map(parse, combinations))
     if any(isinstance(spec, DrivingSpec) and spec.imported for spec in runs):
         raise FieldError("imported", "only `policy import` sets this; name the imported run as `parent`")
-    _check_opponents(runs, find_run)
-    return Plan(heading.name, list(heading.sweep), runs)
-
-
-def swept_value(spec: Mapping[str, Any], dotted: str) -> Any:
-    value: Any = spec
-    for key in dotted.split("."):
-        value = value.get(key) if isinstance(value, Mapping) else None
-    return value
+    refuse_unused(list(zip(combinations, runs, strict=True)), parse)
+    return Plan(heading.name, list(heading.sweep), runs, combinations)

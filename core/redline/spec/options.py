@@ -24,10 +24,10 @@ class LapRequest(LapOptions):
     direction: Direction = "forward"
 
     def as_experiment(self, run_id: str) -> dict[str, Any]:
-        """Laps in Gazebo take minutes, so they go through the queue and are stored."""
+        """An experiment that drives these laps and nothing else."""
         evaluate = self.model_dump(exclude={"track"}) | {"tracks": [self.track]}
         return {
-            "name": f"{run_id} on {self.track} in Gazebo",
+            "name": f"{run_id} on {self.track}" + " in Gazebo" * (self.simulator == "gazebo"),
             "parent": run_id,
             "steps": 0,
             "evaluate": evaluate,

@@ -33,6 +33,14 @@ Card = Annotated[Count, Field(ge=1, le=JOKER)]
 _CARDS = _listed(j=JOKER, joker=JOKER)
 
 
+# Keys that mean something only for one kind of moment.
+_COMPANIONS = {
+    ("speed", "turn"): ("state", "frame"),
+    ("simulator", "look", "direction", "laps", "attempts"): ("track",),
+    ("board", "played", "others", "passed", "opening"): ("hand",),
+}
+
+
 class Question(Section):
     """Give a `state`, a `track` and `step`, a `hand`, or a `match` and `step`."""
 
@@ -72,7 +80,14 @@ class Question(Section):
             raise refuse(given[1], f"cannot be given with {given[0]}")
         if (self.step is None) == (self.track is not None or self.match is not None):
             raise refuse("step", "goes with a track or a match, and each of those needs one")
+        for keys, leaders in _COMPANIONS.items():
+            for key in keys:
+                if self._sets(key) and not set(given or ["frame"]) & set(leaders):
+                    raise refuse(key, f"goes only with a {' or a '.join(leaders)}")
         return self
+
+    def _sets(self, key: str) -> bool:
+        return bool(getattr(self, key) != type(self).model_fields[key].default)
 
     @property
     def lap(self) -> LapRequest:

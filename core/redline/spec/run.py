@@ -22,6 +22,24 @@ class RunKeys(Section):
         raise NotImplementedError
 
     @property
+    def acting_keys(self) -> tuple[str, ...]:
+        """The other keys that decide how a finished policy acts. Only further training may change them."""
+        return ()
+
+    @property
+    def learns(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def budget_steps(self) -> int:
+        """The steps that the run is expected to take, unless its `seconds` end it first."""
+        return self.steps
+
+    def unused_keys(self) -> dict[str, str | None]:
+        """Why each of these keys or sections has no effect on this run. None excepts a key of a section."""
+        raise NotImplementedError
+
+    @property
     def track_names(self) -> set[str]:
         return set()
 

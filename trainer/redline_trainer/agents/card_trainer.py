@@ -26,7 +26,9 @@ class CardTrainer(Trainer):
         self._trainers: dict[str, Trainer] = {}
         # The run's own agent goes by the empty name.
         for number, name in enumerate(["", *spec.rivals]):
-            own = CardsSpec.checked(agent={"kind": name}, games=spec.games) if name else spec
+            own = (
+                CardsSpec.checked(agent={"kind": name}, games=spec.games, steps=spec.steps) if name else spec
+            )
             seatings = (
                 [_as_seen_by(name, each) for each in spec.seatings if name in each] if name else spec.seatings
             )
@@ -54,6 +56,9 @@ class CardTrainer(Trainer):
         return float(self._rooms[""].tables["games"].sum() / self._spec.games) if self._spec.games else 0.0
 
     def train(self, until: int) -> None:
+        for trainer in self._trainers.values():
+            trainer.clock = self.clock
+            trainer.train(0)
         while self.steps < until and self.spent < 1:
             self._share_networks()
             self._own.train(self.steps + 1)
@@ -82,6 +87,7 @@ class CardTrainer(Trainer):
             trainer.restore(own_part(checkpoint, name))
 
     def summary(self) -> Training:
+        self._own.clock = self.clock
         return self._own.summary()
 
     def history(self) -> Array:

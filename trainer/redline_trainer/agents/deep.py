@@ -23,17 +23,28 @@ def descend(params: Params, moments: Any, gradients: Params, rate: Any, longest:
     return jax.tree.map(lambda value, change: value - rate * change, params, direction), moments
 
 
+def stand_in(shape: tuple[int, ...], like: Array | type) -> Any:
+    """For compiling: a batch of that shape, of rows such as those of an array, or of a scalar type."""
+    row = np.zeros((), like) if isinstance(like, type) else like[0]
+    return jax.ShapeDtypeStruct((*shape, *row.shape), jax.dtypes.canonicalize_dtype(row.dtype))
+
+
 class DeepTrainer(Trainer):
     # The network first, and then whatever else an update changes.
     _learned: tuple[Any, ...]
 
     def __init__(self, agent: DeepAgent, arena: Arena, seed: int) -> None:
         self._settings, self._arena, self._seed = agent, arena, seed
+        self._compiled = False
         self._iteration = np.zeros((), np.int64)
 
     @abstractmethod
     def _iterate(self, rng: np.random.Generator) -> None:
         """Take `rollout` steps in each episode, and learn."""
+
+    @abstractmethod
+    def _compile(self) -> None:
+        """Have JAX compile what `_iterate` calls, without running it."""
 
     @property
     def steps(self) -> int:
@@ -41,9 +52,14 @@ class DeepTrainer(Trainer):
 
     @property
     def _rate(self) -> np.float32:
-        return np.float32(self._settings.learning_rate * self._settings.decay(self.steps))
+        return np.float32(
+            self._settings.learning_rate * self._settings.decay(self._schedule_steps(self._settings))
+        )
 
     def train(self, until: int) -> None:
+        if not self._compiled:
+            self._compile()
+            self._compiled = True
         while self.steps < until:
             if not self._iteration:
                 self._arena.reset()

@@ -13,7 +13,7 @@ from redline.arrays import Arrays
 from redline.networks import ACTOR, SOFTMAX, forward, new_network
 from redline.results import Training
 from redline.spec.agents import DqnAgent
-from redline_trainer.agents.deep import ADAM, DeepTrainer, Params, descend
+from redline_trainer.agents.deep import ADAM, DeepTrainer, Params, descend, stand_in
 from redline_trainer.agents.replay import Batch, Replay
 
 _LONGEST_GRADIENT = 10.0
@@ -71,7 +71,23 @@ class DqnTrainer(DeepTrainer):
     @property
     def _epsilon(self) -> float:
         agent = self._agent
-        return float(np.interp(self.steps, (0, agent.decay_steps / 4), (agent.epsilon, agent.epsilon_min)))
+        steps = self._schedule_steps(agent)
+        return float(np.interp(steps, (0, agent.decay_steps / 4), (agent.epsilon, agent.epsilon_min)))
+
+    def _compile(self) -> None:
+        agent, arena = self._agent, self._arena
+        _best.lower(self._learned[1], arena.observations, arena.masks).compile()
+        columns = (
+            arena.observations,
+            np.int32,
+            np.float32,
+            np.float32,
+            arena.observations,
+            arena.masks,
+            bool,
+        )
+        batches = Batch(*(stand_in((agent.updates, agent.batch), like) for like in columns))
+        _learn.lower(self._learned, batches, self._rate, agent.reward_scale, agent.target_rate).compile()
 
     def _iterate(self, rng: np.random.Generator) -> None:
         agent, arena = self._agent, self._arena

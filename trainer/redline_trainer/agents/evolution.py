@@ -16,9 +16,11 @@ from redline.cores import cores
 from redline.networks import ACTOR, new_network
 from redline.pilots.table import best_action, issue
 from redline.results import Training
+from redline.reward_files import RewardFile
 from redline.sim.cars import scaled_command
 from redline.sim.loop import Actor, FastSimulator, Simulator, advance
 from redline.sim.observation import new_observations, observe
+from redline.sim.own_reward import with_own_reward
 from redline.sim.records import add_episodes
 from redline.sim.referee import failed
 from redline.sim.setup import NEVER, build_world, new_simulation
@@ -27,7 +29,6 @@ from redline.spec.agents import EvolutionAgent
 from redline.spec.driving import DrivingSpec
 from redline.tracks.track import Track
 from redline_trainer.agents.trainer import Trainer
-from redline_trainer.own_reward import with_own_reward
 
 _MOMENTUM, _SQUARES = 0.9, 0.99
 
@@ -83,11 +84,13 @@ def centred_ranks(scores: Array) -> Array:
 
 
 class EvolutionTrainer(Trainer):
-    def __init__(self, spec: DrivingSpec, tracks: Sequence[Track], simulator: Simulator) -> None:
+    def __init__(
+        self, spec: DrivingSpec, tracks: Sequence[Track], simulator: Simulator, reward: RewardFile | None
+    ) -> None:
         assert isinstance(spec.agent, EvolutionAgent)
         agent = self._agent = spec.agent
         self._spec, self._simulator = spec, simulator
-        world = with_own_reward(build_world(spec, tracks), spec)
+        world = with_own_reward(build_world(spec, tracks), reward)
         world.rules.max_episodes = agent.episodes
         self._notes = new_simulation(world, spec.seed)
         threads = min(cores(), agent.population // 2) if isinstance(simulator, FastSimulator) else 1
@@ -123,15 +126,15 @@ class EvolutionTrainer(Trainer):
         return scores
 
     def train(self, until: int) -> None:
-        if self.steps >= until:
-            self._try_out(self._sims[0], self._genes[None], 0, until=0)
+        # Compiling in this thread keeps it off the run's clock.
+        self._try_out(self._sims[0], self._genes[None], 0, until=0)
         with ThreadPoolExecutor(len(self._sims)) as pool:
             while self.steps < until:
                 self._breed(pool)
 
     def _breed(self, pool: ThreadPoolExecutor) -> None:
         agent, rng = self._agent, np.random.default_rng([self._spec.seed, 1, int(self._generation)])
-        decay = agent.decay(self.steps)
+        decay = agent.decay(self._schedule_steps(agent))
         changes = rng.standard_normal((agent.population // 2, len(self._genes)))
         changes = np.concatenate([changes, -changes])
         population = self._genes + agent.spread * decay**0.5 * changes

@@ -4,27 +4,21 @@ from collections.abc import Sequence
 
 from redline.arena import Arena
 from redline.fleet import Fleet
+from redline.reward_files import RewardFile
 from redline.sim.loop import Simulator
 from redline.spec.agents import (
     DeepAgent,
     DqnAgent,
     EvolutionAgent,
-    NetworkAgent,
     PidAgent,
     PpoAgent,
     TableAgent,
 )
 from redline.spec.driving import DrivingSpec
-from redline.spec.experiment import RunSpec
 from redline.tracks.track import Track
 from redline_trainer.agents.evolution import EvolutionTrainer
 from redline_trainer.agents.table_trainer import TableTrainer
 from redline_trainer.agents.trainer import Trainer
-from redline_trainer.own_reward import with_own_reward
-
-
-def learns(spec: RunSpec) -> bool:
-    return spec.steps > 0 and isinstance(spec.agent, TableAgent | NetworkAgent)
 
 
 def deep_trainer(agent: DeepAgent, arena: Arena, seed: int) -> Trainer:
@@ -35,13 +29,14 @@ def deep_trainer(agent: DeepAgent, arena: Arena, seed: int) -> Trainer:
     return DqnTrainer(agent, arena, seed) if isinstance(agent, DqnAgent) else PpoTrainer(agent, arena, seed)
 
 
-def new_trainer(spec: DrivingSpec, tracks: Sequence[Track], simulator: Simulator) -> Trainer:
+def new_trainer(
+    spec: DrivingSpec, tracks: Sequence[Track], simulator: Simulator, reward: RewardFile | None = None
+) -> Trainer:
     agent = spec.agent
     if isinstance(agent, TableAgent):
-        return TableTrainer(spec, tracks, simulator)
+        return TableTrainer(spec, tracks, simulator, reward)
     if isinstance(agent, EvolutionAgent):
-        return EvolutionTrainer(spec, tracks, simulator)
+        return EvolutionTrainer(spec, tracks, simulator, reward)
     assert not isinstance(agent, PidAgent)
-    fleet = Fleet(spec, tracks, agent.envs, simulator)
-    with_own_reward(fleet.shared.world, spec)
+    fleet = Fleet(spec, tracks, agent.envs, simulator, reward)
     return deep_trainer(agent, fleet, spec.seed)

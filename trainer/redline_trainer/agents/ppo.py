@@ -11,7 +11,7 @@ from redline.arena import Arena
 from redline.arrays import Arrays
 from redline.networks import ACTOR, forward, new_network
 from redline.spec.agents import PpoAgent
-from redline_trainer.agents.deep import ADAM, DeepTrainer, Params, descend
+from redline_trainer.agents.deep import ADAM, DeepTrainer, Params, descend, stand_in
 
 _CRITIC, _SPREAD = "critic", "log_spread"
 _LONGEST_GRADIENT = 0.5
@@ -125,13 +125,34 @@ class PpoTrainer(DeepTrainer):
         params = jax.device_put(policy)
         self._learned = (params, ADAM.init(params))
 
+    @property
+    def _actor(self) -> Params:
+        return {name: value for name, value in self._learned[0].items() if not name.startswith(_CRITIC)}
+
+    @property
+    def _update_settings(self) -> _Settings:
+        agent = self._agent
+        return _Settings(
+            self._rate, agent.reward_scale, agent.discount, agent.trace_decay, agent.clip, agent.entropy
+        )
+
+    def _compile(self) -> None:
+        agent, arena = self._agent, self._arena
+        noise = np.zeros(arena.masks.shape if arena.continuous else (agent.envs, 1), np.float32)
+        _sample.lower(self._actor, arena.observations, arena.masks, noise).compile()
+        actions = noise if arena.continuous else np.int32
+        columns = (arena.observations, arena.masks, actions, np.float32, bool, bool, arena.observations)
+        rollout = Rollout(*(stand_in((agent.rollout, agent.envs), like) for like in columns))
+        order = stand_in((agent.epochs * (agent.envs * agent.rollout // agent.batch), agent.batch), np.int32)
+        _learn.lower(self._learned, rollout, order, self._update_settings).compile()
+
     def _iterate(self, rng: np.random.Generator) -> None:
         agent, arena, steps = self._agent, self._arena, []
         if arena.continuous:
             noises = rng.standard_normal((agent.rollout, *arena.masks.shape), np.float32)
         else:
             noises = rng.random((agent.rollout, agent.envs, 1), np.float32)
-        actor = {name: value for name, value in self._learned[0].items() if not name.startswith(_CRITIC)}
+        actor = self._actor
         for noise in noises:
             observations, masks = arena.observations.copy(), arena.masks.copy()
             actions = np.asarray(_sample(actor, observations, masks, noise))
@@ -140,8 +161,5 @@ class PpoTrainer(DeepTrainer):
         order = np.concatenate(
             [rng.permutation(size)[: size - size % agent.batch] for _ in range(agent.epochs)]
         )
-        settings = _Settings(
-            self._rate, agent.reward_scale, agent.discount, agent.trace_decay, agent.clip, agent.entropy
-        )
         rollout = Rollout(*map(np.array, zip(*steps, strict=True)))
-        self._learned = _learn(self._learned, rollout, order.reshape(-1, agent.batch), settings)
+        self._learned = _learn(self._learned, rollout, order.reshape(-1, agent.batch), self._update_settings)

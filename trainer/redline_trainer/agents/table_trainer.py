@@ -10,27 +10,28 @@ from redline.compiled import Array, new_record
 from redline.limits import MAX_TABLE_VALUES
 from redline.pilots.table import advice_slot, empty_policy, find_slot, load_table, table_policy
 from redline.results import Training
+from redline.reward_files import RewardFile
 from redline.sim.loop import Actor, Simulator
-from redline.sim.records import add_episodes
+from redline.sim.own_reward import with_own_reward
 from redline.sim.setup import build_world, new_simulation
-from redline.sim.state import Ending
 from redline.spec.agents import TableAgent
 from redline.spec.driving import DrivingSpec
 from redline.tracks.track import Track
 from redline_trainer.agents.tabular import MIND, SETTINGS, Learner, respond, train_fast
 from redline_trainer.agents.trainer import Trainer
-from redline_trainer.own_reward import with_own_reward
 
 _EXPLORATION_STREAM = 1
 
 
 class TableTrainer(Trainer):
-    def __init__(self, spec: DrivingSpec, tracks: Sequence[Track], simulator: Simulator) -> None:
+    def __init__(
+        self, spec: DrivingSpec, tracks: Sequence[Track], simulator: Simulator, reward: RewardFile | None
+    ) -> None:
         agent = spec.agent
         assert isinstance(agent, TableAgent)
         self._spec = spec
         self._simulator = simulator
-        self._sim = new_simulation(with_own_reward(build_world(spec, tracks), spec), spec.seed)
+        self._sim = new_simulation(with_own_reward(build_world(spec, tracks), reward), spec.seed)
         settings = new_record(
             SETTINGS,
             **agent.model_dump(include=set(SETTINGS.names or ()) - {"learning_rate_visits"}),
@@ -94,8 +95,4 @@ class TableTrainer(Trainer):
         )
 
     def history(self) -> Array:
-        """With the episode under way, which may be the only one."""
-        drive, tally, history = self._sim.drive, self._sim.tally.base.copy()[0], self._sim.history.copy()
-        if drive.ending == Ending.RUNNING and drive.episode_steps:
-            add_episodes(tally, history, 1, drive.episode_steps, drive.episode_reward, 0)
-        return history[: tally.used]
+        return self._sim.history[: self._sim.tally.used]

@@ -4,10 +4,17 @@ from abc import ABC, abstractmethod
 
 from redline.arrays import Array, Arrays
 from redline.results import Training
+from redline.spec.agents import NetworkAgent
 
 
 class Trainer(ABC):
     """Its result depends on the steps trained alone, never on how they were split into calls."""
+
+    # The share used of a budget in seconds. Schedules follow it wherever it is ahead of the steps.
+    clock = 0.0
+
+    def _schedule_steps(self, agent: NetworkAgent) -> float:
+        return max(self.steps, self.clock * agent.decay_steps)
 
     @property
     @abstractmethod
@@ -20,7 +27,7 @@ class Trainer(ABC):
 
     @abstractmethod
     def train(self, until: int) -> None:
-        """Learn until the step count reaches `until`. Even with nothing to do, this compiles."""
+        """Learn until the step count reaches `until`. With nothing to do, it compiles for JAX."""
 
     @abstractmethod
     def policy(self) -> Arrays:

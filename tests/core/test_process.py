@@ -1,0 +1,69 @@
+"""What the library must leave alone in a user's process, and its cache of kernels."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+from tests.support import ROOT
+
+SETTINGS = """
+import gc, os, sys, jax, matplotlib, numba, cv2
+def settings():
+    mine = dict(os.environ), list(sys.path), gc.isenabled(), gc.get_threshold(), numba.config.CACHE_DIR
+    return *mine, dict(jax.config.values), dict(dict.items(matplotlib.rcParams))
+before = settings()
+import redline.client, redline.reporting.report, redline_cli.environments, redline_db.lab, redline_ros.client
+import redline_trainer.agents.ppo, redline_trainer.agents.dqn, redline_trainer.embedded
+assert settings() == before
+"""
+TURN = """
+from redline.pilots.pid import _steer, pid_pilot
+from redline.sim.setup import build_world, new_simulation
+from redline.spec.experiment import parse_run
+from redline.tracks.builtin import builtin_track
+spec = parse_run({"agent": {"kind": "pid", "proportional": 100}})
+sim = new_simulation(build_world(spec, [builtin_track("simple")]), 0)
+_steer(sim, pid_pilot(spec).memory)
+print(sim.drive.command_w, len(_steer.stats.cache_hits))
+"""
+
+
+def python(script, **variables):
+    env = {name: value for name, value in os.environ.items() if not name.startswith(("JAX_", "XLA_"))}
+    return subprocess.check_output(
+        [sys.executable, "-B", "-c", script], env=env | variables, text=True
+    ).split()
+
+
+def test_importing_changes_no_setting():
+    assert python(SETTINGS) == []
+
+
+def test_only_entry_points_touch_the_collector():
+    sources = [path for path in ROOT.glob("*/redline*/**/*.py") if not path.parts[-3].startswith(".")]
+    touching = {path.name for path in sources if re.search(r"gc\.(disable|set_threshold)", path.read_text())}
+    assert touching == {"main.py", "process.py"}
+
+
+def test_a_changed_constant_recompiles_the_kernels_that_use_it(tmp_path):
+    shutil.copytree(ROOT / "core/redline", tmp_path / "redline")
+    where = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert [python(TURN, **where) for _ in range(2)] == [["10.0", "0"], ["10.0", "1"]]
+    file = tmp_path / "redline/spec/driving.py"
+    file.write_text(file.read_text().replace("MAX_TURN_RATE = 10.0", "MAX_TURN_RATE = 7.0"))
+    assert python(TURN, **where) == ["7.0", "0"]
+
+
+def test_kernels_run_where_nothing_can_be_cached(tmp_path):
+    # A file in the way stops even root.
+    (tmp_path / "file").touch()
+    assert python(TURN, NUMBA_CACHE_DIR=str(tmp_path / "file/cache")) == ["10.0", "0"]
+
+
+def test_the_command_leaves_a_shared_gpus_memory_to_others():
+    script = (
+        "import os, redline_cli.main as m; m._options(); print(os.environ['XLA_PYTHON_CLIENT_PREALLOCATE'])"
+    )
+    assert python(script) == ["false"]
