@@ -30,6 +30,11 @@ def new_record(dtype: np.dtype[Any], **fields: Any) -> Record:
     return record
 
 
+def copy_record(record: Record) -> Record:
+    """One that can be changed. NumPy drops what is assigned to a record that was pickled or copied."""
+    return np.array([record], record.dtype)[0]
+
+
 def record_type(**fields: Any) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 

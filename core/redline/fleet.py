@@ -1,6 +1,5 @@
 """Many cars in one world, stepped together. Networks learn from it, and Gymnasium's environments wrap it."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from redline.arena import Transition
 from redline.arrays import Arrays
-from redline.compiled import Array, Record, kernel
+from redline.compiled import Array, Record, copy_record, kernel
 from redline.errors import RewardError
 from redline.results import Training
 from redline.reward_files import RewardFile
@@ -87,12 +86,15 @@ class Fleet:
 
     def __getstate__(self) -> dict[str, Any]:
         """The reward goes by its source, since its address means nothing in another process."""
-        world = self.shared.world._replace(rules=copy.deepcopy(self.shared.world.rules))
-        return vars(self) | {"shared": self.shared._replace(world=with_own_reward(world, None))}
+        return vars(self) | {"shared": self._shared_with(None)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        with_own_reward(self.shared.world, self._reward)
+        self.shared = self._shared_with(self._reward)
+
+    def _shared_with(self, reward: RewardFile | None) -> Simulation:
+        world = self.shared.world._replace(rules=copy_record(self.shared.world.rules))
+        return self.shared._replace(world=with_own_reward(world, reward))
 
     def car(self, index: int) -> Simulation:
         return self.shared._replace(drive=self.drives[index], readings=self.cars.readings[index])

@@ -14,7 +14,7 @@ OTHERS = {
     "track": ["generated-5"], "car": ["racer", "planar"], "seed": [1], "steps": [900], "seconds": [1e-9],
     "actions": [[[0.3, 0], [0.1, 0.9], [0.1, -0.9]]], "sensor_noise": [0.2], "command_delay": [3],
     "look": ["lit"],
-    "perception.rows": [[30]], "perception.points": [2], "perception.sector_rule": ["floor"],
+    "perception.rows": [[30]], "perception.points": [3, 2], "perception.sector_rule": ["floor"],
     "perception.speeds": [True, False], "perception.history": [3], "perception.sectors": [3],
     "perception.width": [16], "perception.height": [16],
     "reward.row": [10], "reward.bands": [[{"up_to": 0.1, "reward": 5}]], "reward.speed": [3],
@@ -27,7 +27,8 @@ OTHERS = {
     "evaluate.direction": ["reverse"], "evaluate.look": ["lit"],
     "evaluate.opponents": [["highest"]], "evaluate.matches": [21],
     "agent.preset": ["thesis"], "agent.learning_rate": [0.1], "agent.learning_rate_visits": [2],
-    "agent.discount": [0.3], "agent.epsilon": [0.5], "agent.epsilon_decay": [0.5], "agent.epsilon_min": [0.99],
+    "agent.discount": [0.3], "agent.epsilon": [0.5], "agent.epsilon_decay": [0.5],
+    "agent.epsilon_min": [0.99],
     "agent.exploration": ["value_noise"], "agent.first_visit_stores_reward": [True],
     "agent.bootstrap_at_failure": [True], "agent.trust_visits": [1], "agent.ties": ["first"],
     "agent.speed": [0.2], "agent.proportional": [9], "agent.integral": [3], "agent.derivative": [0.6],
@@ -98,7 +99,9 @@ def ignored_keys(lab, base, prefixes):
 @pytest.mark.parametrize("name", BASES)
 def test_each_key_is_honoured_or_refused(lab, name):
     base, prefixes = BASES[name]
-    assert set(ignored_keys(lab, base, prefixes)) <= OCCASIONAL - set(np.atleast_1d(prefixes))
+    # The PID steers by one row. The others only tell it that the line is still in sight.
+    occasional = OCCASIONAL | {"perception.points"} if name == "pid" else OCCASIONAL
+    assert set(ignored_keys(lab, base, prefixes)) <= occasional - set(np.atleast_1d(prefixes))
 
 
 @pytest.mark.parametrize("key", sorted(OCCASIONAL - {"agent.ties", "evaluate.attempts"}))

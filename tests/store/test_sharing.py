@@ -122,7 +122,8 @@ def test_a_child_learns_on_from_its_parent(lab):
     assert sum(sum(state.visits) for state in lab.q_table(more.id).states) == 25_000
 
 
-def test_a_run_waits_for_a_simulator_but_not_for_ever(lab):
+def test_a_run_waits_for_a_simulator_but_not_for_ever(lab, monkeypatch):
+    monkeypatch.setattr(leases, "_DEFER_SECONDS", 3600)
     experiment = lab.submit(seeds(2))
     write(lab, leases.defer, claim(lab), "no Gazebo")
     assert claim(lab).run_id == f"{experiment.id}-1"

@@ -259,6 +259,10 @@ class DrivingSpec(RunKeys):
         unused: dict[str, str | None] = {}
         if self.perception.kind == "laser":
             unused |= dict.fromkeys(("reward.row", "episode.lost_seconds"), "a laser sees no line")
+        reward = self.reward
+        by_error = reward.error or reward.bands or reward.python or self.episode.max_error is not None
+        if self.perception.kind == "line" and not (by_error or self._steering_row):
+            unused["reward.row"] = "nothing in the reward goes by the line's error"
         if self.readings == 1:
             unused["agent.trust_visits"] = "a table of one row has no other to ask"
         if self.agent.kind == "ppo" and (self.commands or self.parent):
