@@ -1,13 +1,15 @@
 """What an outside simulator must build for a run: the track, the car, and only the sensors that it uses."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from redline import camera
 from redline.arrays import pack, unpack
 from redline.spec.driving import DrivingSpec
 from redline.tracks.track import Track
+
+_ORIGIN_GRID_M = 1000.0
 
 
 class Lens(NamedTuple):
@@ -47,6 +49,19 @@ class Scene:
             width, height = self.frame
             return Lens(width, height, camera.FOCAL_PX * height / camera.HEIGHT_PX, height / 2, slice(None))
         return None
+
+    @property
+    def origin(self) -> complex:
+        """The whole kilometres nearest the track's middle, as x + iy."""
+        places = self.track.points[:, :2]
+        middle = (places.min(axis=0) + places.max(axis=0)) / 2
+        return complex(*(middle / _ORIGIN_GRID_M).round() * _ORIGIN_GRID_M)
+
+    def centred(self) -> Self:
+        """Moved by `-origin`. Renderers use 32-bit floats, which hold a UTM northing only to half a metre."""
+        track = self.track
+        moved = Track.from_line(track.line - self.origin, track.right_m, track.left_m, track.stripe_m)
+        return replace(self, track=moved)
 
     def to_bytes(self) -> bytes:
         settings = json.dumps([self.car, self.look, self.rows, self.frame, self.laser])

@@ -14,10 +14,10 @@ from redline.compiled import Array
 from redline.errors import UserError
 from redline.scene import Scene
 from redline.sim.cars import STEP_S
+from redline_gazebo import LOAD_SECONDS
 from redline_gazebo.child import Child
 from redline_gazebo.world import Quality, write_world
 
-LOAD_SECONDS = 90.0
 _STEP_SECONDS = 10.0
 
 
@@ -56,8 +56,11 @@ def _environment(prefix: Path, folder: Path) -> dict[str, str]:
 
 
 class GazeboServer:
+    """Poses are in the track's coordinates. Gazebo's own are about `scene.origin`."""
+
     def __init__(self, scene: Scene, quality: Quality) -> None:
         self.scene, self._quality, prefix = scene, quality, gazebo_prefix()
+        self._origin = scene.origin
         self._folder = tempfile.TemporaryDirectory(prefix="redline-world-")
         folder = Path(self._folder.name)
         self._child = Child(
@@ -65,7 +68,7 @@ class GazeboServer:
         )
         sensors = ["camera"] * bool(scene.lens) + ["laser"] * scene.laser
         try:
-            world = str(write_world(scene, folder, quality))
+            world = str(write_world(scene.centred(), folder, quality))
             self._child.call(
                 "load",
                 world,
@@ -82,6 +85,8 @@ class GazeboServer:
         return self._moment(*self._child.call("step", v, w, seconds=_STEP_SECONDS))
 
     def place(self, x: float, y: float, yaw: float) -> Moment:
+        x -= self._origin.real
+        y -= self._origin.imag
         return self._moment(*self._child.call("place", x, y, yaw, seconds=_STEP_SECONDS))
 
     def _moment(self, pose: tuple[float, float, float], sensed: dict[str, Any]) -> Moment:
@@ -90,7 +95,8 @@ class GazeboServer:
             image = np.frombuffer(sensed["camera"], np.uint8).reshape(lens.height, lens.width, 3)[lens.kept]
         if self.scene.laser:
             ranges = np.array(sensed["laser"][:: self._quality.oversampling])
-        return Moment(pose, image, ranges)
+        x, y, yaw = pose
+        return Moment((x + self._origin.real, y + self._origin.imag, yaw), image, ranges)
 
     @property
     def alive(self) -> bool:

@@ -14,8 +14,6 @@ from redline.sim import laser, render
 from redline.sim.cars import STEP_S
 from redline_gazebo.meshes import obj_files
 
-RENDERER = "ogre on llvmpipe"
-
 
 class Quality(NamedTuple):
     # Without a GPU, ogre draws a strip three times as fast as ogre2, and a scan ten times.

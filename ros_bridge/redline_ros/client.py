@@ -19,9 +19,8 @@ from redline.sim.loop import Simulator, conclude, may_continue, sense
 from redline.sim.referee import begin_episode, follow
 from redline.sim.state import Ending, Simulation
 from redline.tracks.track import Track
+from redline_gazebo import LOAD_SECONDS, RENDERER
 from redline_gazebo.child import Child, ChildError
-from redline_gazebo.server import LOAD_SECONDS
-from redline_gazebo.world import RENDERER
 from redline_ros.graph import LEASED, ask, master_uri, survey
 
 _CALL_SECONDS = 14.0
