@@ -1,6 +1,7 @@
 """Prints the steps a second of the usual loop: unpause, publish, wait for a frame, pause.
 
 The simulator has Gazebo's defaults: ogre2, 1 ms physics, real time, a whole frame and the laser.
+It sleeps to hold real time, so this loop cannot pass 20 steps a second on any machine.
 """
 
 import subprocess
@@ -12,16 +13,12 @@ from redline.tracks.builtin import builtin_track
 from redline.vision import line_points
 from redline_gazebo.world import Quality
 from redline_ros import messages, node, simulator_node
+from redline_ros.ros import Image, Trigger, Twist, rospy
 
 STEPS = 150
 
 
 def drive():
-    from geometry_msgs.msg import Twist
-    from sensor_msgs.msg import Image
-    from std_srvs.srv import Trigger
-
-    rospy = node.rospy
     node.start_node("/usual")
     commands, twist = node.publisher("/F1ROS/cmd_vel", Twist), Twist()
     twist.linear.x = 1.0

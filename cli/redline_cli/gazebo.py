@@ -40,9 +40,10 @@ def drive(
     run_id: RunId,
     image: Annotated[str, typer.Option(help="A sensor_msgs/Image topic.")] = "/F1ROS/cameraL/image_raw",
     command: Annotated[str, typer.Option(help="A geometry_msgs/Twist topic.")] = "/F1ROS/cmd_vel",
+    clock: Annotated[str, typer.Option(help="A simulator's rosgraph_msgs/Clock topic.")] = "/clock",
 ) -> None:
-    """Drive with a stored policy from an image topic, until Ctrl-C."""
+    """Drive with a stored policy from an image topic, until Ctrl-C. Any fault stops the robot."""
     from redline.policy import Policy
     from redline_ros import driver_node
 
-    driver_node.drive(Policy.from_npz(open_lab().policy_file(run_id)), image, command)
+    driver_node.drive(Policy.from_npz(open_lab().policy_file(run_id)), image, command, clock)

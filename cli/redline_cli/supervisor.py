@@ -6,10 +6,9 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 
-from redline.errors import UserError
 from redline_gazebo.server import gazebo_prefix
+from redline_ros.debian import require_rospy
 from redline_ros.graph import ask, master_uri
 
 
@@ -24,13 +23,13 @@ def _start(module: list[str]) -> subprocess.Popen[bytes]:
 def supervise_ros(*modules: list[str]) -> Iterator[Callable[[], None]]:
     """Starts the modules, and a master unless one answers. The function given restarts any that end."""
     gazebo_prefix()
-    if not find_spec("rospy"):
-        raise UserError("rospy is not installed; docs/gazebo.md lists Debian's packages for it")
+    require_rospy()
+    # Before any child starts: if SIGTERM was ignored, they would inherit that and never end.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     wanted = list(modules) if ask(master_uri(), "getPid") else [["redline_ros.master"], *modules]
     processes = [_start(module) for module in wanted]
 
     def keep_alive() -> None:
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         while True:
             time.sleep(1)
             for index, process in enumerate(processes):

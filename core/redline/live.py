@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from redline.arrays import Array
+from redline.camera import NOT_SEEN
 from redline.errors import UserError
 from redline.pilots.load import load_pilot
 from redline.policy import Policy
@@ -34,8 +35,19 @@ class LiveDriver:
             build_world(policy.driving, [builtin_track(CIRCUITS[0])]), policy.driving.seed
         )
         self._pilot = load_pilot(policy.driving, policy.arrays)
-        # A policy that cannot use frames is refused now, and not at the first one.
-        read_frame_into(self._sim, self._spec, np.zeros((1, 1, 3), np.uint8))
+        # A policy is compiled now, or refused if it cannot use frames, and not once the robot moves.
+        self.command(np.zeros((1, 1, 3), np.uint8))
+        self.reset()
+
+    def reset(self) -> None:
+        """Start again from a standstill, with no memory of earlier frames."""
+        drive = self._sim.drive
+        drive.v = drive.w = drive.last_w = drive.command_v = drive.command_w = 0.0
+        drive.episode_steps = 0
+
+    def sees_line(self, frame: Array) -> bool:
+        """Whether any row that the policy watches holds the line."""
+        return bool((line_points(frame, self._spec.rows) != NOT_SEEN).any())
 
     def command(self, frame: Array) -> tuple[float, float]:
         """The v and w for an RGB frame."""

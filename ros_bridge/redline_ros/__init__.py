@@ -1,6 +1,4 @@
-"""Gazebo behind ROS: the simulator's node, and the client that workers use."""
+"""Gazebo behind ROS: the simulator's node, and the client that workers use.
 
-import sys
-
-# rospy comes from Debian and not from PyPI. Appending keeps Debian's older numpy out of the way.
-sys.path.append("/usr/lib/python3/dist-packages")
+`client` and `graph` run in a user's process and change nothing in it. Whatever imports `ros` is a node.
+"""

@@ -9,15 +9,19 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import rospy
-from geometry_msgs.msg import PolygonStamped, TwistStamped
-from nav_msgs.msg import Odometry
-from nav_msgs.srv import SetMap, SetMapRequest
-from sensor_msgs.msg import Image, LaserScan
-from std_srvs.srv import Trigger
-
 from redline_ros import messages
 from redline_ros.node import publisher, start_node, subscriber
+from redline_ros.ros import (
+    Image,
+    LaserScan,
+    Odometry,
+    PolygonStamped,
+    SetMap,
+    SetMapRequest,
+    Trigger,
+    TwistStamped,
+    rospy,
+)
 
 _RENEW_SECONDS = 1.0
 _SILENCE_SECONDS = 8.0

@@ -3,11 +3,10 @@
 import time
 from urllib.parse import urlsplit
 
-from rosmaster.master import Master
-
 from redline.service import show_life
 from redline_ros.graph import master_uri
 from redline_ros.node import prepare_environment
+from redline_ros.ros import Master
 
 prepare_environment()
 master = Master(urlsplit(master_uri()).port)

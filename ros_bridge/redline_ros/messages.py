@@ -4,10 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
-import rospy
-from geometry_msgs.msg import Point, Point32, Polygon, PolygonStamped, Pose, Quaternion
-from sensor_msgs.msg import Image
-from std_msgs.msg import Header
+
+from redline.errors import UserError
+from redline_ros.ros import Header, Image, Point, Point32, Polygon, PolygonStamped, Pose, Quaternion, rospy
 
 Planar = tuple[float, float, float]
 # Topics, under a simulator's namespace.
@@ -40,8 +39,13 @@ def points_message(stamped: Any, columns: np.ndarray[Any, Any]) -> Any:
 
 def rgb_pixels(image: Any) -> np.ndarray[Any, Any]:
     if image.encoding not in _CHANNELS:
-        raise ValueError(f"the image is {image.encoding}; it should be one of {', '.join(_CHANNELS)}")
+        raise UserError(f"the image is {image.encoding}; it should be one of {', '.join(_CHANNELS)}")
     depth, order = _CHANNELS[image.encoding]
+    if not 0 < depth * image.width <= image.step or not 0 < image.height * image.step == len(image.data):
+        raise UserError(
+            f"the image has {len(image.data)} bytes, which do not make {image.width}x{image.height} pixels "
+            f"of {image.encoding} at {image.step} bytes a row"
+        )
     rows = np.frombuffer(image.data, np.uint8).reshape(image.height, image.step)[:, : depth * image.width]
     pixels = rows.reshape(image.height, image.width, depth)
     return pixels if image.encoding == "rgb8" else np.ascontiguousarray(pixels[..., order])

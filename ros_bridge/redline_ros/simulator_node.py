@@ -14,13 +14,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import rospy
-from geometry_msgs.msg import Twist, TwistStamped
-from nav_msgs.msg import Odometry
-from nav_msgs.srv import SetMap
-from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import Image, LaserScan
-from std_srvs.srv import Trigger
 
 from redline.compiled import new_record
 from redline.scene import Scene
@@ -35,6 +28,7 @@ from redline_gazebo.world import Quality
 from redline_ros import messages
 from redline_ros.graph import LEASED, SIMULATORS, ask, master_uri
 from redline_ros.node import caller_of, publisher, start_node, stay_with_master, subscriber
+from redline_ros.ros import Clock, Image, LaserScan, Odometry, SetMap, Trigger, Twist, TwistStamped, rospy
 
 _LEASE_SECONDS = 8.0
 log = logging.getLogger(__name__)
@@ -66,9 +60,7 @@ class SimulatorNode:
         subscriber(f"{namespace}/cmd_vel", Twist, self._on_command)
         rospy.Service(f"{namespace}/acquire", Trigger, self._acquire)
         rospy.Service(f"{namespace}/renew", Trigger, self._renew)
-        rospy.Service(
-            f"{namespace}/set_pose", SetMap, lambda request: self._serve(self._set_pose, request)[0]
-        )
+        rospy.Service(f"{namespace}/set_pose", SetMap, self._set_pose)
         actions: dict[str, Callable[[Any], object]] = {
             "load": lambda request: self.load(rospy.get_param(f"{caller_of(request)}/scene").data),
             "release": lambda _: self._release(),
@@ -147,8 +139,9 @@ class SimulatorNode:
     def unpause(self) -> None:
         self._running.set()
 
-    def _set_pose(self, request: Any) -> None:
-        self._place(*messages.planar_pose(request.initial_pose.pose.pose))
+    def _set_pose(self, request: Any) -> bool:
+        pose = messages.planar_pose(request.initial_pose.pose.pose)
+        return all(map(math.isfinite, pose)) and self._serve(lambda _: self._place(*pose), request)[0]
 
     def _place(self, x: float, y: float, yaw: float) -> None:
         drive = self._drive
@@ -165,8 +158,9 @@ class SimulatorNode:
                 self._step(command.twist.linear.x, command.twist.angular.z)
 
     def _on_command(self, twist: Any) -> None:
-        if self._may(twist):
-            self._drive.command_v, self._drive.command_w = twist.linear.x, twist.angular.z
+        command = (twist.linear.x, twist.angular.z)
+        if self._may(twist) and all(map(math.isfinite, command)):
+            self._drive.command_v, self._drive.command_w = command
 
     def _step(self, v: float, w: float) -> None:
         if not math.isfinite(v + w):

@@ -8,11 +8,7 @@ from redline.vision import points_in_rows
 from redline_ros import messages
 from redline_ros.graph import PERCEPTION, ask, master_uri
 from redline_ros.node import publisher, start_node, stay_with_master, subscriber
-
-# isort: split
-# Importing `redline_ros` is what puts ROS's packages on the path.
-from geometry_msgs.msg import PolygonStamped
-from sensor_msgs.msg import Image
+from redline_ros.ros import Image, PolygonStamped
 
 
 def _answer(points: Any, image: Any) -> None:
