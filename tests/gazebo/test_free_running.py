@@ -1,38 +1,55 @@
-import subprocess
-import sys
+import math
 
-from redline_ros.graph import ask, master_uri
-from tests.servers import ros_command
-from tests.support import finish
+import numpy as np
+import psutil
+import pytest
 
-# What a student's own node would do: nothing but rospy and the usual names.
-LISTENER = """
-import sys; sys.path.append("/usr/lib/python3/dist-packages")
-import rospy
-from nav_msgs.msg import Odometry
-from sensor_msgs.msg import Image, LaserScan
-rospy.init_node("student", disable_rosout=True)
-image = rospy.wait_for_message("/F1ROS/cameraL/image_raw", Image)
-scan = rospy.wait_for_message("/F1ROS/laser/scan", LaserScan)
-def place():
-    position = rospy.wait_for_message("/F1ROS/odom", Odometry).pose.pose.position
-    return complex(position.x, position.y)
-start = place()
-while abs(place() - start) < 6:
-    pass
-print(image.width, image.height, len(scan.ranges))
-"""
+from redline.spec.options import ImportOptions
+from tests.gazebo.support import UTM, example_circuit, is_listed, robot_node
+from tests.servers import gazebo_is_up, ros_command
+from tests.support import Command, finish, outline_csv, wait_for
 
 
-def test_a_stored_policy_drives_the_free_running_car(redline, lab):
-    def is_listed(node):
-        return lambda: ask(master_uri(), "lookupNode", node)
-
+@pytest.mark.parametrize("offset", [0j, UTM], ids=["near", "far"])
+def test_a_stored_policy_drives_the_free_running_car(redline, lab, offset):
+    lab.import_track(outline_csv(example_circuit(offset).line).encode(), ImportOptions(name="own"))
+    line = lab.geometry("own").line
     run = finish(lab, {}).runs[0]
     with (
-        ros_command(redline, "free", ready=is_listed("/F1ROS")),
-        ros_command(redline, "drive", run.id, ready=is_listed("/redline_driver")),
+        ros_command(redline, "free", "--track", "own", ready=is_listed("/F1ROS")),
+        robot_node(redline) as robot,
     ):
-        env = redline.env | {"ROS_HOME": str(redline.folder)}
-        heard = subprocess.check_output([sys.executable, "-c", LISTENER], env=env, text=True, timeout=90)
-    assert heard.split() == ["640", "480", "180"]
+        assert robot("watch_simulator") == (640, 480, 180)
+        with ros_command(redline, "drive", run.id, ready=is_listed("/redline_driver")):
+            wait_for(lambda: any(abs(place - line[0]) > 15 for place, _ in robot("odometry")))
+        wait_for(lambda: robot("odometry")[-1][1] == 0)
+        assert max(np.abs(line - place).min() for place, _ in robot("odometry")) < 1
+
+
+def test_commands_that_are_not_finite_are_dropped(redline):
+    with (
+        ros_command(redline, "free", "--car", "racer", ready=is_listed("/F1ROS")),
+        robot_node(redline) as robot,
+    ):
+
+        def speeds_under(v, w):
+            robot("send", v, w)
+            return [speed for _, speed in robot("odometry")]
+
+        robot("watch_simulator")
+        wait_for(lambda: 0.125 in speeds_under(0.125, 0))
+        for command in [(math.nan, 0), (0.5, math.nan), (math.inf, 0), (0.5, -math.inf)]:
+            start = len(robot("odometry"))
+            wait_for(lambda command=command, start=start: len(speeds_under(*command)) > start + 5)
+            assert {speed for _, speed in robot("odometry")[start:]} == {0.125}
+        wait_for(lambda: 0.25 in speeds_under(0.25, 0))
+
+
+@pytest.mark.parametrize("variable", ["ROS_IP", "ROS_HOSTNAME"])
+def test_nodes_keep_to_loopback_whatever_the_shell_says(tmp_path, variable, capfd):
+    # To rospy this is as good as a network's address, and it still means this machine.
+    redline = Command(tmp_path, **{variable: "0.0.0.0"})
+    with ros_command(redline, "up", ready=gazebo_is_up) as nodes:
+        sockets = [each for node in nodes.children() for each in node.net_connections("tcp")]
+    assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+    assert f"{variable} is not used" in capfd.readouterr().err
