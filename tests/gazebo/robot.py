@@ -52,10 +52,10 @@ class Robot:
         return list(self._commands)
 
     def watch_simulator(self):
-        """The sizes of the free simulator's frame and scan."""
+        """The size of the free simulator's frame, and its scan."""
         rospy.Subscriber("/F1ROS/odom", Odometry, self._odometry.append)
         image = rospy.wait_for_message("/F1ROS/cameraL/image_raw", Image)
-        return image.width, image.height, len(rospy.wait_for_message("/F1ROS/laser/scan", LaserScan).ranges)
+        return image.width, image.height, rospy.wait_for_message("/F1ROS/laser/scan", LaserScan).ranges
 
     def odometry(self):
         """Each one's x + iy and v."""

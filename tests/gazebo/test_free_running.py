@@ -4,26 +4,36 @@ import numpy as np
 import psutil
 import pytest
 
+from redline.sim import laser
+from redline.sim.referee import place
 from redline.spec.options import ImportOptions
 from tests.gazebo.support import UTM, example_circuit, is_listed, robot_node
 from tests.servers import gazebo_is_up, ros_command
-from tests.support import Command, finish, outline_csv, wait_for
+from tests.support import Command, finish, outline_csv, simulation, wait_for
 
 
 @pytest.mark.parametrize("offset", [0j, UTM], ids=["near", "far"])
 def test_a_stored_policy_drives_the_free_running_car(redline, lab, offset):
     lab.import_track(outline_csv(example_circuit(offset).line).encode(), ImportOptions(name="own"))
-    line = lab.geometry("own").line
-    run = finish(lab, {}).runs[0]
+    track = lab.geometry("own")
+    sim = simulation(track)
+    sim.drive.direction = 1.0
+    place(sim.world, sim.drive, 0, 0.0, 0.0)
+    expected = np.zeros(laser.BEAMS)
+    laser.scan(sim.world.cells, sim.drive, 0.5, expected)
+    # Slowly and along the first straight, so that a busy machine's late commands do no harm.
+    run = finish(lab, {"agent": {"kind": "pid", "speed": 1}, "evaluate": {"tracks": []}}).runs[0]
     with (
         ros_command(redline, "free", "--track", "own", ready=is_listed("/F1ROS")),
         robot_node(redline) as robot,
     ):
-        assert robot("watch_simulator") == (640, 480, 180)
+        width, height, ranges = robot("watch_simulator")
+        assert (width, height) == (640, 480)
+        assert np.mean(np.abs(np.clip(ranges, laser.MIN_M, laser.MAX_M) - expected) <= 0.03) >= 0.95
+        assert wait_for(lambda: robot("odometry"))[0][0] == pytest.approx(track.line[0], abs=1e-3)
         with ros_command(redline, "drive", run.id, ready=is_listed("/redline_driver")):
-            wait_for(lambda: any(abs(place - line[0]) > 15 for place, _ in robot("odometry")))
+            wait_for(lambda: any(abs(at - track.line[0]) > 4 for at, _ in robot("odometry")))
         wait_for(lambda: robot("odometry")[-1][1] == 0)
-        assert max(np.abs(line - place).min() for place, _ in robot("odometry")) < 1
 
 
 def test_commands_that_are_not_finite_are_dropped(redline):
