@@ -10,6 +10,7 @@ from redline.npy import is_npy
 from redline.spec.options import ImportOptions
 from redline.tracks import DEFAULT_STRIPE_M, MIN_POINTS, MIN_RADIUS_M
 from redline.tracks.array_file import read_array
+from redline.tracks.mistaken import refuse_cones, refuse_degrees
 from redline.tracks.table_file import Outline, read_table
 from redline.tracks.track import SPACING_M, Points, Track, chords, turns
 
@@ -62,8 +63,11 @@ def build_track(
     outline: Outline, scale: float = 1.0, stripe_m: float = DEFAULT_STRIPE_M
 ) -> tuple[Track, list[str]]:
     repairs: list[str] = []
+    refuse_degrees(outline.points)
     distinct = _distinct(outline, repairs)
-    points = distinct.points.clip(-1e100, 1e100) * scale
+    points = distinct.points.clip(-1e100, 1e100)
+    refuse_cones(points, scale)
+    points *= scale
     line = points[:, 0] + 1j * points[:, 1]
     _check_loop(line, distinct, repeats_first=bool((outline.points[0, :2] == outline.points[-1, :2]).all()))
     widths = points[:, 2:]

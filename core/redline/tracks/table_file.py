@@ -8,6 +8,7 @@ import numpy as np
 
 from redline.bulk import in_bulk, number_table
 from redline.errors import UserError
+from redline.tracks.mistaken import refuse_cone_tags, refuse_degree_headings, refuse_gps_format
 from redline.tracks.track import Floats, Track
 
 _COLUMNS = ("x", "y", "right", "left")
@@ -81,6 +82,8 @@ def _find_columns(rows: list[Row]) -> tuple[list[int], list[Row]]:
         if sum(_number(cells[index]) is not None for index in filled) < 2:
             continue
         above = [cell for cell in rows[position - 1][1] if cell.strip()] if position else []
+        if above:
+            refuse_degree_headings(rows[position - 1][0], above)
         if len(above) >= len(filled):
             names = ", ".join(above)[:100]
             raise UserError(
@@ -111,7 +114,11 @@ def _check_marks(rows: list[Row], cells: list[list[str]]) -> None:
 
 @in_bulk()
 def read_table(data: bytes) -> Outline:
-    columns, rows = _find_columns(_split(data.decode("utf-8-sig", errors="replace")))
+    text = data.decode("utf-8-sig", errors="replace")
+    refuse_gps_format(text)
+    rows = _split(text)
+    refuse_cone_tags([cells for _, cells in rows])
+    columns, rows = _find_columns(rows)
     rows = [row for row in rows if not ("#" in row[1][0] and _COMMENT.match(row[1][0]))]
     width = len(rows[0][1]) if rows else 0
     for line, row in rows:
