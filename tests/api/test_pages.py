@@ -83,6 +83,21 @@ def test_a_failed_lap_opens_just_before_the_failure(server, page):
     page.get_by_text("no method applies").wait_for()
 
 
+def test_pages_show_failed_laps_and_the_tuned_pid(server, page):
+    blind = {"kind": "pid", "proportional": 0, "derivative": 0}
+    experiment = server.client.submit({"agent": blind, "sweep": {"seed": [0, 1]}})
+    list(server.client.watch(experiment.id))
+    settings = re.compile(r"3 m/s, P [\d.]+, I [\d.]+, D [\d.]+, row \d+")
+    page.goto(f"{server.url}/experiments/{experiment.id}")
+    grouped = page.locator("table").first
+    headings = grouped.locator("th").all_inner_texts()
+    row = dict(zip(headings, grouped.locator("td").all_inner_texts(), strict=False))
+    assert (row["failed runs"], row["failed laps"], row["failed on montreal"]) == ("0", "3", "1")
+    assert page.get_by_text(settings).count() == 3
+    page.goto(f"{server.url}/runs/{experiment.id}-0")
+    assert page.get_by_text(settings).count() == 3
+
+
 def test_a_card_run_has_wins_reliability_and_a_match_replay(server, page):
     experiment = server.client.submit({"task": "chefs_hat", "steps": 30_000, "evaluate": {"matches": 100}})
     list(server.client.watch(experiment.id))

@@ -22,5 +22,5 @@ def reliability_figure(report: dict[Method, Reliability]) -> Figure:
             axes.plot(
                 *zip(*points, strict=True), "o-", markersize=4, label=f"{method} (error {result.ece:.3f})"
             )
-    axes.legend()
+    axes.legend(frameon=False)
     return figure

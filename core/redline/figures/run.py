@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from redline.arrays import Array
 from redline.figures.calibration import reliability_figure
-from redline.figures.drawing import new_plot
+from redline.figures.drawing import BLUE, new_plot
 from redline.figures.track import track_figure
 from redline.reader import Reader
 from redline.reporting.summaries import driven_track
@@ -25,14 +25,14 @@ _PATH_POINTS = 1500
 def _curve(entries: list[Episodes], up: str, value: Callable[[Episodes], float]) -> Figure:
     figure, axes = new_plot("Training steps (thousands)", up)
     steps, values = np.array([each.end_step / 1000 for each in entries]), np.array(list(map(value, entries)))
-    axes.plot(steps, values, linewidth=0.6, alpha=0.3, color="C1")
+    axes.plot(steps, values, linewidth=0.6, alpha=0.3, color=BLUE)
     if entries:
         weights = np.array([each.episodes for each in entries])
         parts = np.array_split(np.arange(len(entries)), min(len(entries), _CURVE_POINTS))
         axes.plot(
             [steps[part].mean() for part in parts],
             [np.average(values[part], weights=weights[part]) for part in parts],
-            color="C1",
+            color=BLUE,
         )
     return figure
 
@@ -51,7 +51,7 @@ def _visits(table: QTable) -> Figure:
     states, names, label = _commonest(table)
     figure, axes = new_plot("Visits (steps)", label, 4.4)
     axes.barh(
-        range(len(states)), [sum(state.visits) for state in states], log=True, color="C1", tick_label=names
+        range(len(states)), [sum(state.visits) for state in states], log=True, color=BLUE, tick_label=names
     )
     axes.invert_yaxis()
     axes.minorticks_off()
@@ -97,7 +97,7 @@ def _path(track: Track, trace: Array, lap: Lap) -> Figure:
         axes.plot(
             trace["x"][-1], trace["y"][-1], "X", color="red", markersize=10, label=lap.ended.replace("_", " ")
         )
-    axes.legend()
+    axes.legend(frameon=False)
     return figure
 
 

@@ -2,7 +2,8 @@
 
 from matplotlib.figure import Figure
 
-from redline.reporting.groups import group_runs
+from redline.figures.drawing import BLUE, new_panels
+from redline.reporting.groups import group_runs, headings_of
 from redline.reporting.table import shown
 from redline.results import Experiment
 
@@ -13,11 +14,10 @@ def sweep_figure(experiment: Experiment, key: str) -> Figure:
     every = group_runs(experiment.runs, [key])
     groups = every[:_MOST_GROUPS]
     estimates = [group.estimates() for group in groups]
-    headings = list(dict.fromkeys(heading for found in estimates for heading in found))[:_MOST_PANELS]
+    headings = headings_of([run for group in groups for run in group.runs])[:_MOST_PANELS]
     drives = any(group.laps[1] for group in groups)
     count = max(len(headings) + drives, 1)
-    figure = Figure((5.4, 0.6 + count * (0.65 + 0.2 * len(groups))), layout="constrained")
-    panels = list(figure.subplots(count, squeeze=False).ravel())
+    figure, panels = new_panels(count, 0.6 + count * (0.65 + 0.2 * len(groups)))
     for axes in panels:
         axes.set_yticks(range(len(groups)), [shown(group.settings[0])[:_LABEL_LETTERS] for group in groups])
         axes.set_ylim(len(groups) - 0.5, -0.5)
@@ -30,7 +30,7 @@ def sweep_figure(experiment: Experiment, key: str) -> Figure:
             range(len(groups)),
             [100 * group.laps[0] / max(group.laps[1], 1) for group in groups],
             0.6,
-            color="C1",
+            color=BLUE,
         )
         panels.pop(0).set(xlabel="Laps completed (%)", xlim=(0, 100))
     for axes, heading in zip(panels, headings, strict=False):
@@ -39,7 +39,13 @@ def sweep_figure(experiment: Experiment, key: str) -> Figure:
             for row, found in enumerate(estimates)
             if heading in found
         ]
-        means, rows, margins = zip(*points, strict=True)
-        axes.errorbar(means, rows, xerr=margins, fmt="o", capsize=3)
+        if points:
+            means, rows, margins = zip(*points, strict=True)
+            axes.errorbar(means, rows, xerr=margins, fmt="o", capsize=3)
+        else:
+            axes.set_xticks([])
+        for row, group in enumerate(groups):
+            if group.failed_laps[heading] and heading not in estimates[row]:
+                axes.text(0.02, row, "every lap failed", va="center", transform=axes.get_yaxis_transform())
         axes.set(xlabel=heading, xlim=(max(axes.get_xlim()[0], 0), None))
     return figure

@@ -12,9 +12,10 @@ from redline.figures.drawing import figure_bytes
 from redline.figures.run import figures_of
 from redline.figures.sweep import sweep_figure
 from redline.reader import Reader
+from redline.reporting.ranking import best_run, rule_for
 from redline.reporting.summaries import tables_of
 from redline.reporting.table import shown
-from redline.results import Experiment, Run
+from redline.results import Experiment
 
 _MOST_SWEEP_FIGURES = 8
 _MOST_RUN_FIGURES = 7
@@ -24,17 +25,12 @@ def _data_uri(data: str | bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{b64encode(data.encode() if isinstance(data, str) else data).decode()}"
 
 
-def _merit(run: Run) -> tuple[float, ...]:
-    speeds = [lap.mean_speed_m_s for lap in run.laps if lap.completed]
-    return len(speeds), sum(speeds), sum(each.win_rate for each in run.matches)
-
-
 def report_html(lab: Reader, experiment: Experiment) -> str:
     makers: list[tuple[str, str, Callable[[], Figure]]] = [
         (f"by-{key}", f"Results by {key}", partial(sweep_figure, experiment, key))
         for key in experiment.swept[:_MOST_SWEEP_FIGURES]
     ]
-    best = max((run for run in experiment.runs if run.state == "succeeded"), key=_merit, default=None)
+    best = best_run(lab, experiment.runs)
     if best:
         own = (item for item in figures_of(lab, best).items() if item[0] != "reliability")
         makers += [
@@ -51,5 +47,5 @@ def report_html(lab: Reader, experiment: Experiment) -> str:
     templates.filters |= {"shown": shown, "data_uri": _data_uri}
     tables = [make() for make in tables_of(lab, experiment).values()]
     return templates.get_template("report.html").render(
-        experiment=experiment, tables=tables, figures=figures, best=best
+        experiment=experiment, tables=tables, figures=figures, best=best, rule=best and rule_for(best)
     )

@@ -1,28 +1,18 @@
 """The tables of an experiment."""
 
+import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from statistics import fmean
 
 from redline.errors import NotFoundError
-from redline.laps import Outing
-from redline.policy import Policy
 from redline.reader import Reader
-from redline.reporting.groups import group_runs, measures
+from redline.reporting.groups import group_runs, headings_of, measures, planned_laps
+from redline.reporting.reference import Conditions, reference_pid
 from redline.reporting.table import Cell, Table, setting
 from redline.results import Experiment, Lap, Run
-from redline.sim.loop import FastSimulator
-from redline.spec.driving import DrivingSpec
 from redline.spec.experiment import swept_value
-from redline.spec.options import LapRequest
 from redline.tracks.track import Track
-
-
-@lru_cache(maxsize=64)
-def _pid_seconds(track: Track, car: str, direction: str) -> float | None:
-    spec = DrivingSpec.checked(car=car, agent={"kind": "pid"})
-    outing = Outing(Policy(spec, {}), track, LapRequest.checked(track="reference", direction=direction))
-    return outing.time_laps(outing.best_attempt(FastSimulator()))[0].seconds
 
 
 def driven_track(lab: Reader, lap: Lap) -> Track | None:
@@ -35,66 +25,79 @@ def driven_track(lab: Reader, lap: Lap) -> Track | None:
 
 
 def beside_pid(lab: Reader, run: Run, lap: Lap) -> list[Cell]:
-    """The PID's time in the same car, and the lap's as a multiple of it."""
+    """The reference PID's time, the lap's as a multiple of it, and the PID's settings."""
     track = driven_track(lab, lap)
-    pid = track and _pid_seconds(track, run.spec["car"], lap.direction)
-    return [round(pid, 1) if pid else None, round(lap.seconds / pid, 3) if pid and lap.seconds else None]
+    if track is None:
+        return [None, None, None]
+    pid = reference_pid(track, Conditions.of(run, lap))
+    if pid is None:
+        return [None, None, "none found that finishes"]
+    return [round(pid.seconds, 1), round(lap.seconds / pid.seconds, 3) if lap.seconds else None, pid.settings]
 
 
-def _headings(runs: Sequence[Run]) -> list[str]:
-    return list(dict.fromkeys(heading for run in runs for heading in measures(run)))
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 1)
 
 
 def grouped_table(experiment: Experiment, keys: Sequence[str]) -> Table:
-    runs, headings = experiment.runs, _headings(experiment.runs)
-    drives, tabular = (
-        any(run.laps for run in runs),
-        any(run.training and run.training.table_size for run in runs),
-    )
+    runs = experiment.runs
+    headings = headings_of(runs)
+    groups = group_runs(runs, keys)
+    drives = any(group.laps[1] for group in groups)
+    tabular = any(run.training and run.training.table_size for run in runs)
+    # A mean leaves failed laps out, so a circuit that has any gets a column that counts them.
+    with_failures = {heading for group in groups for heading in group.failed_laps}
     rows = []
-    for group in group_runs(runs, keys):
+    for group in groups:
         row: list[Cell] = [*group.settings, len(group.runs), sum(run.state == "failed" for run in group.runs)]
         sizes = [run.training.table_size for run in group.runs if run.training and run.training.table_size]
-        row += [*group.laps] * drives + [round(fmean(sizes)) if sizes else None] * tabular
-        for found in map(group.estimates().get, headings):
-            row += (
-                [round(found.mean, 1), None if found.margin is None else round(found.margin, 1)]
-                if found
-                else [None, None]
-            )
+        row += [*group.laps, group.failed_laps.total()] * drives
+        row += [round(fmean(sizes)) if sizes else None] * tabular
+        estimates = group.estimates()
+        for heading in headings:
+            row += map(_rounded, estimates.get(heading, (None, None)))
+            row += [group.failed_laps[heading]] * (heading in with_failures)
         rows.append(row)
-    header = [*keys, "runs", "failed", *["laps completed", "of"] * drives, *["table size"] * tabular]
-    header += [text for heading in headings for text in (heading, "±")]
+    header = [*keys, "runs", "failed runs"]
+    header += ["laps completed", "of", "failed laps"] * drives + ["table size"] * tabular
+    for heading in headings:
+        header += [heading, "±"] + [f"failed on {heading.removesuffix(' (s)')}"] * (heading in with_failures)
     name = f"by-{keys[0]}" if len(keys) == 1 else "settings"
     return Table(name, f"Results by {', '.join(keys)}" if keys else "Results", header, rows)
 
 
+def _standing(lap: Lap) -> tuple[float, float]:
+    """Lower is better: the quickest lap, or where none was completed, the one that got furthest."""
+    return lap.seconds or math.inf, -lap.percent
+
+
 def _best_laps(lab: Reader, experiment: Experiment) -> Table:
-    best: dict[tuple[str, str], tuple[float, Run, Lap]] = {}
+    best: dict[tuple[str, str], tuple[Run, Lap]] = {}
     for run in experiment.runs:
         for lap in run.laps:
             key = (lap.label, run.spec["car"])
-            if lap.seconds and (key not in best or lap.seconds < best[key][0]):
-                best[key] = (lap.seconds, run, lap)
-    rows = [
-        [*key, round(seconds, 1), *beside_pid(lab, run, lap), run.id]
-        for key, (seconds, run, lap) in best.items()
-    ]
+            if key not in best or _standing(lap) < _standing(best[key][1]):
+                best[key] = (run, lap)
+    rows = []
+    for key, (run, lap) in best.items():
+        seconds, ratio, settings = beside_pid(lab, run, lap)
+        rows.append([*key, _rounded(lap.seconds), seconds, ratio, run.id, settings])
     return Table(
         "best-laps",
-        "Best laps against the PID",
-        ["circuit", "car", "best (s)", "PID (s)", "ratio", "run"],
+        "Best laps against the tuned PID",
+        ["circuit", "car", "best (s)", "PID (s)", "ratio", "run", "PID settings"],
         rows,
     )
 
 
 def runs_table(experiment: Experiment, runs: Sequence[Run]) -> Table:
-    headings, rows = _headings(runs), []
+    headings = headings_of(runs)
+    rows = []
     for run in runs:
         found = measures(run)
         settings = [setting(swept_value(run.spec, key)) for key in experiment.swept]
-        results = [round(found[heading], 1) if heading in found else None for heading in headings]
-        unfinished = sum(not lap.completed for lap in run.laps)
+        results = [_rounded(found.get(heading)) for heading in headings]
+        unfinished = sum(not lap.completed for lap in planned_laps(run))
         rows.append(
             [
                 run.id,
@@ -125,6 +128,6 @@ def tables_of(lab: Reader, experiment: Experiment) -> dict[str, Callable[[], Tab
     tables = {f"by-{key}": partial(grouped_table, experiment, [key]) for key in experiment.swept}
     if len(keys := [key for key in experiment.swept if key != "seed"]) != 1:
         tables["settings"] = partial(grouped_table, experiment, keys)
-    if any(lap.completed for run in experiment.runs for lap in run.laps):
+    if any(run.laps for run in experiment.runs):
         tables["best-laps"] = partial(_best_laps, lab, experiment)
     return tables | {"runs": partial(runs_table, experiment, experiment.runs)}

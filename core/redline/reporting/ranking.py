@@ -1,0 +1,44 @@
+"""Which of an experiment's runs is the best."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from redline.reader import Reader
+from redline.reporting.groups import lap_counts, planned_laps
+from redline.reporting.summaries import driven_track
+from redline.results import Lap, Run
+
+_DRIVING_RULE = (
+    "the one that completed the greatest share of the laps that its settings asked for; "
+    "among those, the one with the greatest total distance over total time in completed laps; "
+    "among those, the one whose failed laps got furthest"
+)
+_CARDS_RULE = "the one with the highest mean win rate over its opponents"
+
+
+def rule_for(run: Run) -> str:
+    return _CARDS_RULE if run.spec["task"] == "chefs_hat" else _DRIVING_RULE
+
+
+def best_run(lab: Reader, runs: Sequence[Run]) -> Run | None:
+    """The first of those that tie."""
+    lengths: dict[str, float] = {}
+
+    def length_m(lap: Lap) -> float:
+        # The circuit's length and not the car's path, or a car would gain by weaving.
+        if lap.track_sha256 not in lengths:
+            track = driven_track(lab, lap)
+            lengths[lap.track_sha256] = track.length_m if track else lap.mean_speed_m_s * (lap.seconds or 0)
+        return lengths[lap.track_sha256]
+
+    def merit(run: Run) -> tuple[float, ...]:
+        if run.matches:
+            return (fmean(each.win_rate for each in run.matches),)
+        laps = planned_laps(run)
+        completed, asked = lap_counts(run)
+        metres = sum(length_m(lap) for lap in laps if lap.completed)
+        seconds = sum(lap.seconds or 0 for lap in laps)
+        failed = [lap.percent for lap in laps if not lap.completed]
+        return completed / (asked or 1), metres / (seconds or 1), fmean(failed or [0])
+
+    return max((run for run in runs if run.state == "succeeded"), key=merit, default=None)
