@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-GROUPS = ("study", "agents", "gazebo", "gazebo_stack", "cards")
+GROUPS = ("study", "agents", "baselines", "gazebo", "gazebo_stack", "cards")
 
 print("| Measurement | Redline | Reference | Ratio |\n|---|---|---|---|")
 for group in sys.argv[1:] or GROUPS:

@@ -4,16 +4,25 @@ import statistics
 import tempfile
 from pathlib import Path
 
+from redline.bodies import CARS
+from redline.reporting.reference import Conditions, reference_pid
 from redline.tracks.builtin import builtin_track
 from tests.support import ROOT, Command
 
 
+def _ratio(lap):
+    tuned = reference_pid(builtin_track(lap["track"]), Conditions("planar", CARS["planar"].top_speed))
+    return lap["seconds"] / tuned.seconds
+
+
 def _results(name, runs):
+    every = [lap["completed"] for run in runs for lap in run["laps"]]
+    yield name, f"{sum(every)} of {len(every)} laps, from {runs[0]['steps']:,} steps each"
     for points in (1, 2, 3):
         chosen = [run for run in runs if run["spec"]["perception"]["points"] == points]
         laps = [lap for run in chosen for lap in run["laps"]]
         done = [lap for lap in laps if lap["completed"]]
-        ratios = [3 * lap["seconds"] / builtin_track(lap["track"]).length_m for lap in done]
+        ratios = [_ratio(lap) for lap in done]
         pairs = statistics.mean(run["training"]["table_size"] for run in chosen)
         yield (
             f"{name}, {points} point(s)",

@@ -1,12 +1,10 @@
-"""Real Gazebo over ROS without Docker: stepping beside the usual loop, and loading long circuits."""
-
-import subprocess
-import sys
+"""Real Gazebo over ROS without Docker: the real-time factor of training, and loading long circuits."""
 
 from benchmarks.local_gazebo import local_gazebo
 from benchmarks.speed.rows import Row, Timing, per_second
 from benchmarks.timing import seconds
 from redline.scene import Scene
+from redline.sim.cars import STEP_S
 from redline_ros.client import GazeboLease
 from tests.support import track_from, wavy_circuit
 
@@ -25,14 +23,13 @@ def _loading(metres):
 
 def measure():
     with local_gazebo() as (redline, _):
-        usual = float(subprocess.check_output([sys.executable, "-m", "benchmarks.speed.usual_gazebo_loop"]))
         short, long = _rate(redline, 500), _rate(redline, 5000)
         yield Row(
             "Train in Gazebo: 500, 5,000 steps",
             "command",
             per_second(short),
             per_second(long),
-            f"{per_second(usual)}, the usual loop",
-            long / usual,
+            f"{per_second(1 / STEP_S)}, real time",
+            long * STEP_S,
         )
         yield Row("Load a circuit into Gazebo: 5, 50 km", "library", _loading(5000), _loading(50_000))
