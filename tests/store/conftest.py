@@ -14,15 +14,23 @@ def postgres():
         yield url
 
 
+@pytest.fixture
+def postgres_url(postgres):
+    """Of a new, empty database."""
+    name = f"test_{secrets.token_hex(4)}"
+    engine = create_engine(f"{postgres}/postgres", isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+    engine.dispose()
+    return f"{postgres}/{name}"
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
 def lab(request, lab):
     if request.param == "sqlite":
         yield lab
         return
-    url, name = request.getfixturevalue("postgres"), f"test_{secrets.token_hex(4)}"
-    with create_engine(f"{url}/postgres", isolation_level="AUTOCOMMIT").connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
-    database = Database(f"{url}/{name}")
+    database = Database(request.getfixturevalue("postgres_url"))
     database.migrate()
     yield StoreLab(database)
     database.engine.dispose()
