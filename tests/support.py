@@ -4,9 +4,11 @@ import itertools
 import json
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +32,20 @@ from redline_trainer.embedded import work_through
 
 ROOT = Path(__file__).parents[1]
 REDLINE = str(Path(sys.executable).with_name("redline"))
+# Only a hang takes this long, however slow the machine.
+PATIENCE_SECONDS = 600
+
+
+def _give_children_default_signals():
+    """`nohup` and `&` ignore signals, and children inherit that. A handler, by contrast, ends at `exec`."""
+    signals = (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGTERM)
+    for number in signals:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, signals)
+
+
+_give_children_default_signals()
 
 
 def shared_data(name):
@@ -44,7 +60,7 @@ def missing(reason):
     (pytest.fail if os.environ.get("REDLINE_TEST_EVERYTHING") else pytest.skip)(reason)
 
 
-def wait_for(condition, seconds=120, every=0.05):
+def wait_for(condition, seconds=PATIENCE_SECONDS, every=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
@@ -63,9 +79,18 @@ class Command:
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return subprocess.Popen([REDLINE, *map(str, arguments)], env=self.env, cwd=self.folder, **pipes)
 
+    @contextmanager
+    def running(self, *arguments):
+        """Killed on leaving, so that a failed test leaves no endless run behind."""
+        with self.start(*arguments) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
     def __call__(self, *arguments, status=0):
-        process = self.start(*arguments)
-        out, err = process.communicate(timeout=600)
+        with self.running(*arguments) as process:
+            out, err = process.communicate(timeout=PATIENCE_SECONDS)
         assert process.returncode == status, err
         return err if status else out
 
@@ -75,6 +100,16 @@ class Command:
     def file(self, content, name="experiment.yaml"):
         (self.folder / name).write_text(content if isinstance(content, str) else json.dumps(content))
         return self.folder / name
+
+
+def wait_while_running(process, condition):
+    """`wait_for`, which fails at once with the command's own message if it ends first."""
+
+    def met():
+        assert process.poll() is None, process.communicate()[1]
+        return condition()
+
+    return wait_for(met)
 
 
 def finish(lab, body, jobs=2):

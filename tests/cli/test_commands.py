@@ -1,12 +1,12 @@
-import json
 import signal
 
 import numpy as np
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
-from redline_db.models import CheckpointRow
-from tests.support import ROOT, SHAPES, outline_csv, wait_for
+from redline.limits import MAX_STEPS
+from redline_db.models import CheckpointRow, RunRow
+from tests.support import PATIENCE_SECONDS, ROOT, SHAPES, outline_csv, wait_while_running
 
 
 def hashes(experiment):
@@ -43,22 +43,34 @@ def test_jobs_do_not_change_the_policies(redline):
     assert hashes(redline.json("run", file, "--jobs", 1)) == hashes(redline.json("run", file, "--jobs", 3))
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill -9"])
-def test_resume_ends_with_the_same_policy(redline, lab, how):
-    file = redline.file({"steps": 60_000_000, "perception": {"points": 3}})
+@pytest.mark.parametrize(
+    ("how", "status", "state"),
+    [(signal.SIGINT, 130, "queued"), (signal.SIGKILL, -signal.SIGKILL, "running")],
+    ids=["Ctrl-C", "kill -9"],
+)
+def test_resume_ends_with_the_same_policy(redline, lab, how, status, state):
+    body = {"steps": MAX_STEPS, "perception": {"points": 3}}
 
-    def checkpointed():
+    def checkpoint():
         with lab.database.reading() as connection:
-            return connection.scalar(select(CheckpointRow.run_id))
+            return connection.execute(select(CheckpointRow.run_id, CheckpointRow.steps)).first()
 
-    process = redline.start("run", file)
-    run_id = wait_for(checkpointed)
-    process.send_signal(how)
-    process.communicate()
-    assert lab.run(run_id).state != "succeeded"
-    uninterrupted = redline.start("run", file, "--json")
-    resumed = redline.json("resume", lab.run(run_id).experiment_id)
-    assert hashes(resumed) == hashes(json.loads(uninterrupted.communicate()[0]))
+    with redline.running("run", redline.file(body)) as process:
+        run_id = wait_while_running(process, checkpoint).run_id
+        process.send_signal(how)
+        process.communicate(timeout=PATIENCE_SECONDS)
+    run = lab.run(run_id)
+    assert (process.returncode, run.state) == (status, state)
+
+    # The budget was endless, so that no machine could finish first. Now it ends soon after the checkpoint,
+    # whose seconds tell a run that resumed from one that began again.
+    budget = {"steps": checkpoint().steps + 100_000}
+    with lab.database.writing() as connection:
+        connection.execute(update(RunRow).values(spec=run.spec | budget))
+        connection.execute(update(CheckpointRow).values(train_seconds=10_000))
+    resumed = redline.json("resume", run.experiment_id)
+    assert resumed["runs"][0]["train_seconds"] >= 10_000
+    assert hashes(resumed) == hashes(redline.json("run", redline.file(body | budget)))
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,15 @@
 import json
 
 from redline.arrays import fingerprint
+from redline.limits import MAX_STEPS
 from tests.limits import capped
-from tests.support import trained, wait_for
+from tests.support import PATIENCE_SECONDS, trained, wait_while_running
 
 SWEEP = {"steps": 500_000, "sweep": {"seed": list(range(40))}}
 
 
 def results(process):
-    out, err = process.communicate(timeout=300)
+    out, err = process.communicate(timeout=PATIENCE_SECONDS)
     assert process.returncode == 0, err
     return [(run["policy_sha256"], len(run["laps"])) for run in json.loads(out)["runs"]]
 
@@ -24,11 +25,11 @@ def test_commands_at_once_give_each_run_one_result(redline, lab):
 
 
 def test_a_command_ends_when_another_cancels_its_experiment(redline, lab):
-    process = redline.start("run", redline.file({"steps": 10**11}))
-    (experiment,) = wait_for(lab.experiments)
-    wait_for(lambda: lab.run(experiment.id).steps)
-    redline("cancel", experiment.id)
-    assert "1 cancelled" in process.communicate(timeout=60)[0]
+    with redline.running("run", redline.file({"steps": MAX_STEPS})) as process:
+        (experiment,) = wait_while_running(process, lab.experiments)
+        wait_while_running(process, lambda: lab.run(experiment.id).steps)
+        redline("cancel", experiment.id)
+        assert "1 cancelled" in process.communicate(timeout=PATIENCE_SECONDS)[0]
     assert process.returncode == 1
 
 
