@@ -25,10 +25,11 @@ RUN apt-get update -qq \
 
 FROM libraries AS gazebo
 COPY --from=micromamba /bin/micromamba /usr/local/bin/
-COPY gazebo/install gazebo/prune /tmp/
+COPY gazebo/install gazebo/prune gazebo/requirements.txt /tmp/gazebo/
+COPY locks/gazebo-*.txt /tmp/locks/
 RUN export MAMBA_ROOT_PREFIX=/tmp/mamba MAMBA_SSL_VERIFY=/etc/ssl/certs/ca-certificates.crt \
-    && /tmp/install /opt/gazebo \
-    && /tmp/prune /opt/gazebo \
+    && /tmp/gazebo/install /opt/gazebo \
+    && /tmp/gazebo/prune /opt/gazebo \
     && apt-get update -qq \
     && apt-get install -qq --no-install-recommends xvfb >/dev/null \
     && rm -rf /tmp/* /var/lib/apt/lists/* /root/.cache \
@@ -37,8 +38,15 @@ ENV REDLINE_GAZEBO=/opt/gazebo GZ_IP=127.0.0.1
 COPY . /src
 RUN pip install --quiet --no-deps --no-build-isolation /src
 USER redline
+RUN python -m redline_gazebo.selfcheck
 
 FROM libraries AS lab
+# This Python reads a host's private files without being root, in a container that is granted DAC_OVERRIDE.
+# The attribute is what `setcap cap_dac_override+ep` writes.
+RUN cp --dereference /opt/redline/bin/python /opt/redline/bin/python-reader \
+    && python -c "import os, struct; os.setxattr('/opt/redline/bin/python-reader', 'security.capability', \
+        struct.pack('<5I', 0x02000001, 1 << 1, 0, 0, 0))" \
+    && install -d -o redline /rewards
 COPY . /src
 RUN pip install --quiet --no-deps --no-build-isolation /src \
     && setpriv --reuid redline --regid redline --clear-groups env HOME=/home/redline \
