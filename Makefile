@@ -35,9 +35,16 @@ down:
 	deploy/compose down
 
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
+# `make demo` must need no compiler on any of these.
+PLATFORMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-apple-darwin aarch64-apple-darwin
 lock:
 	$(LOCK) pyproject.toml --all-extras --group dev -o locks/dev.txt
 	$(LOCK) pyproject.toml --all-extras --group build -c locks/dev.txt -o locks/server.txt
+	for platform in $(PLATFORMS); do \
+	    MACOSX_DEPLOYMENT_TARGET=14.0 uv pip compile --quiet --python-version 3.11 --python-platform $$platform \
+	        --only-binary :all: locks/dev.txt >/dev/null || exit; \
+	done
+	gazebo/lock
 
 $(INSTALLED): pyproject.toml locks/dev.txt
 	$(PYTHON) -m venv .venv
