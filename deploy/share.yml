@@ -6,3 +6,8 @@ services:
   redis:
     networks: [backend, published]
     ports: ["${REDLINE_SHARE_ADDRESS:?}:${REDLINE_REDIS_PORT:-6379}:6379"]
+  # For `redline stack scale`, which must give Compose every variable that its files require.
+  worker: &scalable
+    labels:
+      redline.setting.REDLINE_SHARE_ADDRESS: ${REDLINE_SHARE_ADDRESS:?}
+  gazebo: *scalable

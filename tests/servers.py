@@ -105,10 +105,11 @@ def gazebo_is_up():
 class Compose:
     """The stack, under a project name and a port of its own."""
 
-    def __init__(self, project):
-        self.project, port = project, free_port()
+    def __init__(self, project, **settings):
+        port = free_port()
+        self.project = project
         self.url = f"http://127.0.0.1:{port}"
-        self.env = os.environ | {"COMPOSE_PROJECT_NAME": project, "REDLINE_PORT": str(port)}
+        self.env = os.environ | {"COMPOSE_PROJECT_NAME": project, "REDLINE_PORT": str(port)} | settings
 
     def __call__(self, *arguments, **variables):
         command = [ROOT / "deploy" / "compose", *map(str, arguments)]
@@ -117,10 +118,14 @@ class Compose:
     def token(self, *arguments):
         return self("exec", "-T", "api", "redline", "token", "create", *arguments).strip()
 
-    def build(self):
+    @staticmethod
+    def build():
         if not shutil.which("docker") or subprocess.run(["docker", "info"], capture_output=True).returncode:
             missing("Docker is not running")
-        subprocess.run([ROOT / "deploy" / "build"], check=True, stdout=subprocess.DEVNULL)
+        built = subprocess.run([ROOT / "deploy" / "build"], capture_output=True, text=True)
+        if built.returncode == os.EX_UNAVAILABLE:
+            missing(built.stderr.splitlines()[-1])
+        assert built.returncode == 0, built.stdout + built.stderr
 
     def __enter__(self):
         self.build()

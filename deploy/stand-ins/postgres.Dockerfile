@@ -8,5 +8,6 @@ RUN apt-get update \
     && install -d -o postgres -g postgres -m 700 /var/lib/postgresql/data
 ENV PATH=/usr/lib/postgresql/15/bin:$PATH PGDATA=/var/lib/postgresql/data LANG=C.UTF-8
 COPY start-postgres /usr/local/bin/
+RUN chmod 755 /usr/local/bin/start-postgres
 STOPSIGNAL SIGINT
 ENTRYPOINT ["start-postgres"]
