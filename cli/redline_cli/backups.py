@@ -2,7 +2,9 @@
 
 import tarfile
 import tempfile
+import time
 from pathlib import Path
+from typing import Any
 
 from redline.errors import ConflictError, UnavailableError
 from redline_cli.containers import Stack
@@ -51,6 +53,17 @@ def restore(stack: Stack, file: Path) -> None:
     finally:
         for container in writers:
             container.start()
+    _await_health(stack.containers("api")[0])
+
+
+def _await_health(api: Any) -> None:
+    """Its health check asks /healthz, which answers once an older backup has been migrated."""
+    while api.health != "healthy":
+        if api.status != "running" or api.health == "unhealthy" or api.attrs["RestartCount"]:
+            log = api.logs(tail=5).decode(errors="replace")
+            raise UnavailableError(f"the backup was restored, but the API does not start:\n{log}")
+        time.sleep(0.2)
+        api.reload()
 
 
 def _require_empty(stack: Stack) -> None:

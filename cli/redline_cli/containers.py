@@ -1,5 +1,8 @@
 """A Compose project's containers, through the Docker SDK."""
 
+import os
+import subprocess
+from pathlib import Path
 from typing import Any
 
 import docker
@@ -8,6 +11,8 @@ from pydantic import BaseModel
 from redline.errors import NotFoundError, UnavailableError, UserError
 
 _LABEL = "com.docker.compose."
+_SETTING = "redline.setting."
+_ONE_SHOT = ("passwords", "store-owner")
 _SCALABLE = ("worker", "gazebo")
 _MOST_REPLICAS = 256
 
@@ -50,33 +55,33 @@ class Stack:
                 restarts=each.attrs["RestartCount"],
             )
             for each in self.containers()
-            if each.labels[f"{_LABEL}service"] != "passwords"
+            if each.labels[f"{_LABEL}service"] not in _ONE_SHOT
         ]
 
     def scale(self, service: str, count: int) -> None:
         if service not in _SCALABLE or not 1 <= count <= _MOST_REPLICAS:
             raise UserError(f"{' and '.join(_SCALABLE)} can be scaled, from 1 to {_MOST_REPLICAS}")
-        present = self.containers(service)
-        for container in present[count:]:
-            container.stop()
-            container.remove()
-        for extra in range(count - len(present)):
-            self._clone(present[0], service, _number(present[-1]) + 1 + extra)
+        options = ["--detach", "--no-deps", "--no-recreate", "--no-build", "--scale", f"{service}={count}"]
+        self._compose(self.containers(service)[0].labels, "up", *options, service)
 
-    def _clone(self, model: Any, service: str, number: int) -> None:
-        labels = model.labels | {f"{_LABEL}container-number": str(number)}
-        config = model.attrs["Config"] | {
-            "Hostname": "",
-            "Labels": labels,
-            "HostConfig": model.attrs["HostConfig"],
+    def _compose(self, labels: dict[str, str], *arguments: str) -> None:
+        """Call Compose with the files and settings that made the container which has these labels."""
+        folder = labels[f"{_LABEL}project.working_dir"]
+        command = [str(Path(folder, "deploy", "compose")), "--project-name", self._project]
+        for option, label in (("--file", "config_files"), ("--env-file", "environment_file")):
+            files = labels.get(f"{_LABEL}project.{label}", "").split(",")
+            command += [f"{option}={file}" for file in files if file]
+        settings = {
+            name.removeprefix(_SETTING): value for name, value in labels.items() if name.startswith(_SETTING)
         }
-        name = model.name.rstrip("0123456789") + str(number)
-        clone = self.docker.containers.get(self.docker.api.create_container_from_config(config, name)["Id"])
-        for network in (
-            model.attrs["NetworkSettings"]["Networks"].keys() - clone.attrs["NetworkSettings"]["Networks"]
-        ):
-            self.docker.networks.get(network).connect(clone, aliases=[service])
-        clone.start()
+        try:
+            done = subprocess.run(
+                [*command, *arguments], env=os.environ | settings, capture_output=True, text=True
+            )
+        except OSError as error:
+            raise UserError(f"cannot use {folder}, where the stack was started: {error.strerror}") from None
+        if done.returncode:
+            raise UserError(f"Compose failed: {done.stderr.strip()}")
 
     def in_postgres(self, *command: str) -> str:
         status, output = self.containers("postgres")[0].exec_run(command)

@@ -56,7 +56,7 @@ def backup(file: Path, project: Project = _PROJECT) -> None:
 
 @app.command()
 def restore(file: Path, project: Project = _PROJECT) -> None:
-    """Load a backup into a stack that holds no experiments or tracks."""
+    """Load a backup into a stack that holds no experiments or tracks, and wait until it answers."""
     from redline_cli import backups
 
     backups.restore(_open(project), file)

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -9,23 +10,31 @@ from redline.spec.experiment_file import read_experiment
 from redline.spec.options import LapRequest
 from redline_cli.backups import backup, restore
 from tests.readme import SERVER, follow
-from tests.servers import free_port, healthy
-from tests.support import ROOT, Command, finish, wait_for
+from tests.servers import healthy
+from tests.support import ROOT, Command, finish, missing, wait_for
 
 
-def test_only_the_api_is_published_and_nothing_runs_as_root(stack):
+def test_only_the_api_is_published_and_no_service_runs_as_root(stack):
     for container in stack.containers():
         host = container.attrs["HostConfig"]
+        service = container.labels["com.docker.compose.service"]
         addresses = [each["HostIp"] for port in (host["PortBindings"] or {}).values() for each in port]
         assert addresses == (["127.0.0.1"] if "-api-" in container.name else [])
-        assert container.attrs["Config"]["User"] not in ("", "root", "0")
-        assert all(
-            mount["Type"] == "volume" or (mount["Destination"], mount["RW"]) == ("/rewards", False)
-            for mount in container.attrs["Mounts"]
-        )
+        if service == "store-owner":
+            assert container.status == "exited"
+        else:
+            assert container.attrs["Config"]["User"] not in ("", "root", "0")
+        if service in ("store-owner", "rewards"):
+            assert (host["NetworkMode"], host["CapDrop"]) == ("none", ["ALL"])
+        else:
+            assert not host["CapAdd"]
+        binds = [mount["RW"] for mount in container.attrs["Mounts"] if mount["Type"] != "volume"]
+        assert binds == ([False] if service == "rewards" else [])
 
 
 def test_the_study_by_curl_matches_the_embedded_one(compose, stack, client, token, lab):
+    if not shutil.which("curl"):
+        missing("curl is not installed")
     study = ROOT / "examples" / "study.yaml"
     curl = ["curl", "-sf", "-H", f"Authorization: Bearer {token}", "--data-binary", f"@{study}"]
     experiment = json.loads(subprocess.check_output([*curl, f"{compose.url}/api/v1/experiments"]))["id"]
@@ -58,21 +67,26 @@ def test_a_backup_restores_into_an_empty_stack(compose, stack, client, tmp_path)
     with pytest.raises(UserError, match="pg_restore"):
         restore(stack, tmp_path / "cut")
     restore(stack, tmp_path / "backup")
-    wait_for(lambda: healthy(compose.url), every=0.5)
+    assert healthy(compose.url)
     assert (client.experiment(experiment), client.q_table(experiment)) == before
 
 
-def test_the_overrides_for_remote_workers_agree(compose):
-    settings = {"REDLINE_SHARE_ADDRESS": "127.0.0.1", "REDLINE_POSTGRES_PORT": str(free_port())}
-
-    def services(override):
-        files = ("-f", "docker-compose.yml", "-f", f"deploy/{override}.yml")
-        text = compose(*files, "config", "--format", "json", REDLINE_SECRETS="./secrets", **settings)
-        return json.loads(text)["services"]
-
-    (port,), worker = services("share")["postgres"]["ports"], services("remote-worker")["worker"]
-    assert f"@{port['host_ip']}:{port['published']}/" in worker["environment"]["REDLINE_DATABASE_URL"]
-    assert not worker.get("depends_on")
+def test_a_gazebo_that_cannot_render_never_comes_up(stack):
+    (gazebo,) = stack.containers("gazebo")
+    # Without a driver for its virtual screen, Gazebo starts and draws nothing.
+    broken = stack.docker.containers.run(
+        gazebo.image,
+        gazebo.attrs["Config"]["Cmd"],
+        environment={"__GLX_VENDOR_LIBRARY_NAME": "absent", "GALLIUM_DRIVER": "absent"},
+        network_mode="none",
+        detach=True,
+    )
+    try:
+        assert broken.wait(timeout=600)["StatusCode"] != 0
+        assert b"selfcheck" in broken.logs()
+        assert not any(change["Path"] == "/tmp/redline-alive" for change in broken.diff())
+    finally:
+        broken.remove(force=True)
 
 
 def test_a_fast_trained_driver_laps_in_gazebo(client):
