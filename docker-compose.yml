@@ -165,7 +165,7 @@ services:
   rewards-upload:
     <<: *image
     profiles: [upload]
-    command: [sh, -c, "tar -x -C /tmp && python -m redline_services.mirror /tmp /rewards '*.py'"]
+    command: sh -c "cd $$(mktemp -d) && tar -x && python -m redline_services.mirror . /rewards '*.py'"
     network_mode: none
     volumes: ["rewards:/rewards"]
 

@@ -39,7 +39,7 @@ def _let_results_in(stack):
 
 
 def _await_work_to_lose(stack, experiment):
-    """Each of the two workers has a checkpoint, or has already trained to the end and waits for the lock."""
+    """Both workers hold a run, and they have saved checkpoints or already wait for the lock."""
     saved = f"SELECT count(*) FROM checkpoints WHERE run_id LIKE '{experiment}-%'"
     waiting = f"SELECT count(*) {_RESULTS_LOCKS} AND NOT granted"
     running = f"SELECT count(*) FROM runs WHERE experiment_id = '{experiment}' AND state = 'running'"

@@ -18,9 +18,13 @@ esac
 OWN = "REDLINE_PORT=8123\n"
 
 
+@pytest.fixture(scope="module", autouse=True)
+def docker_with_compose():
+    Compose.build()
+
+
 @pytest.fixture
 def choose(tmp_path):
-    Compose.build()
     path = os.environ["PATH"]
     compose = f'PATH="{path}" exec "{ROOT}/deploy/compose" --file "{tmp_path}/docker-compose.yml" "$@"'
     scripts = {

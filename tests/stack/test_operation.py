@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 
+import docker
 import pytest
 
 from redline.errors import ConflictError, UserError
@@ -73,7 +74,7 @@ def test_a_backup_restores_into_an_empty_stack(compose, stack, client, tmp_path)
 
 def test_a_gazebo_that_cannot_render_never_comes_up(stack):
     (gazebo,) = stack.containers("gazebo")
-    # Without a driver for its virtual screen, Gazebo starts and draws nothing.
+    # Its renderer finds no OpenGL driver.
     broken = stack.docker.containers.run(
         gazebo.image,
         gazebo.attrs["Config"]["Cmd"],
@@ -84,7 +85,8 @@ def test_a_gazebo_that_cannot_render_never_comes_up(stack):
     try:
         assert broken.wait(timeout=600)["StatusCode"] != 0
         assert b"selfcheck" in broken.logs()
-        assert not any(change["Path"] == "/tmp/redline-alive" for change in broken.diff())
+        with pytest.raises(docker.errors.NotFound):
+            broken.get_archive("/tmp/redline-alive")
     finally:
         broken.remove(force=True)
 

@@ -45,7 +45,7 @@ def fresh_host(**settings):
             volume.remove()
         for image in (*images.values(), f"{project}-postgres"):
             with suppress(docker.errors.ImageNotFound):
-                engine.images.remove(image, noprune=True)
+                engine.images.remove(image)
 
 
 def follow(host, commands, home):
