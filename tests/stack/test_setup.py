@@ -152,8 +152,9 @@ def test_another_postgres_image_keeps_the_store_or_starts_a_new_one(server, admi
     assert stack.in_postgres("id", "-u") == "4242"
     assert stack.sql(f"SELECT count(*) FROM experiments WHERE id = '{experiment}'") == "1"
     # Every release keeps the cluster at the top of the volume.
-    volume = {f"{server.project}_store": {"bind": "/volume", "mode": "ro"}}
-    stack.docker.containers.run(image, entrypoint="ls /volume/PG_VERSION", volumes=volume, remove=True)
+    mounts = stack.containers("postgres")[0].attrs["Mounts"]
+    (top,) = (mount["Destination"] for mount in mounts if mount["Name"] == f"{server.project}_store")
+    assert stack.sql("SHOW data_directory") == top
 
     server("down", "--volumes")
     server("up", "--detach", "--wait", "postgres", REDLINE_POSTGRES_IMAGE=image)
