@@ -6,7 +6,6 @@ import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager, suppress
-from importlib.util import find_spec
 from pathlib import Path
 
 import httpx
@@ -14,8 +13,9 @@ import psutil
 
 from redline.errors import UserError
 from redline_gazebo.server import gazebo_prefix
+from redline_ros.debian import require_rospy
 from redline_ros.graph import survey
-from tests.support import REDLINE, ROOT, missing, wait_for
+from tests.support import PATIENCE_SECONDS, REDLINE, ROOT, missing, wait_for
 
 
 def free_port():
@@ -64,16 +64,15 @@ def serving(command, *options):
         yield f"http://127.0.0.1:{port}"
     finally:
         process.terminate()
-        assert process.wait(60) == 0
+        assert process.wait(PATIENCE_SECONDS) == 0
 
 
 def require_gazebo():
     try:
         gazebo_prefix()
+        require_rospy()
     except UserError as error:
         missing(str(error))
-    if not find_spec("rospy"):
-        missing("rospy is not installed")
 
 
 @contextmanager
@@ -88,8 +87,8 @@ def ros_command(command, *arguments, ready):
     finally:
         family = process.children(recursive=True) if process.poll() is None else []
         process.terminate()
-        process.wait(30)
-        wait_for(lambda: not any(map(_is_running, family)), seconds=20)
+        process.wait(PATIENCE_SECONDS)
+        wait_for(lambda: not any(map(_is_running, family)))
 
 
 def _is_running(process):

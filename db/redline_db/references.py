@@ -18,7 +18,7 @@ def find(connection: Connection, run_id: str, name: str) -> bytes | None:
 
 def read(connection: Connection, run_id: str, name: str) -> bytes:
     if (data := find(connection, run_id, name)) is None:
-        raise NotFoundError(f"'{name}' of run {run_id} was deleted or changed before the store was upgraded")
+        raise NotFoundError(f"'{name}' of run {run_id} was deleted before the store was upgraded")
     return data
 
 

@@ -9,8 +9,9 @@ import pytest
 
 from redline.client import Client
 from redline.errors import FieldError, UserError
+from redline.spec.options import ImportOptions
 from tests.servers import free_port, healthy
-from tests.support import Command, wait_for
+from tests.support import SHAPES, Command, outline_csv, wait_for
 
 
 @pytest.mark.parametrize("host", ["localhost", "127.0.0.1"])
@@ -86,3 +87,19 @@ def test_the_store_is_one_whole_file_even_while_another_command_has_it_open(serv
     with closing(sqlite3.connect(":memory:")) as copy:
         copy.deserialize(data)
         assert (finished.id,) in copy.execute("SELECT id FROM experiments").fetchall()
+
+
+def test_replays_and_figures_outlive_their_tracks_name(server):
+    options = ImportOptions(name="passing", replace=True)
+    server.client.import_track(outline_csv(SHAPES["circle"]).encode(), options)
+    experiment = server.client.submit({"track": "passing"}).id
+    list(server.client.watch(experiment))
+    pages = [
+        f"{server.url}/runs/{experiment}-0/laps/3{part}" for part in ("", "/frame?step=9", "/why?step=9")
+    ]
+    pages.append(f"runs/{experiment}-0/figures/path-3")
+    before = [server.http.get(page).raise_for_status().content for page in pages]
+    server.client.import_track(outline_csv(SHAPES["eight"]).encode(), options)
+    assert [server.http.get(page).content for page in pages] == before
+    server.client.delete_track("passing")
+    assert [server.http.get(page).content for page in pages] == before

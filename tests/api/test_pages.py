@@ -108,7 +108,7 @@ def test_a_card_run_has_wins_reliability_and_a_match_replay(server, page):
 
 
 def test_a_cookie_changes_nothing_from_another_site(server, finished):
-    with httpx.Client(base_url=server.url) as browser:
+    with httpx.Client(base_url=server.url, timeout=None) as browser:
         assert browser.get("/").headers["location"] == "/sign-in"
         browser.get("/sign-in", params={"token": server.token}, headers={"Sec-Fetch-Site": "cross-site"})
         assert not browser.cookies

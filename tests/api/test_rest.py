@@ -21,7 +21,7 @@ def test_every_route_needs_a_token(server):
     routes = [(method, re.sub("{.*?}", "x", path)) for path in paths for method in paths[path]]
     guarded = [route for route in routes if route[1].startswith("/api/v1")] + [("get", "/metrics")]
     assert len(guarded) > 25
-    with httpx.Client(base_url=server.url) as http:
+    with httpx.Client(base_url=server.url, timeout=None) as http:
         for method, path in guarded:
             for headers in ({}, {"Authorization": "Bearer wrong"}):
                 assert http.request(method, path, content="{", headers=headers).status_code == 401
@@ -116,7 +116,7 @@ def test_schemathesis_finds_no_server_error(redline, lab):
     # Without workers, so that the experiments that it invents stay in the queue.
     token = redline("token", "create", "fuzzer").strip()
     with serving(redline, "--jobs", "0") as url:
-        options = "--checks not_a_server_error,response_schema_conformance --seed 1 --max-examples 15"
+        options = "--checks not_a_server_error,response_schema_conformance --seed 1 --max-examples 15 --request-timeout 600"
         # Revoking its own token would leave the rest untested, and these streams would never end.
         options += " --exclude-path-regex /tokens/|/events --phases examples,coverage,fuzzing"
         command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json"]

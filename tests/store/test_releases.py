@@ -121,11 +121,10 @@ def test_its_policies_export_unchanged(lab, released):
 
 
 def test_its_laps_and_matches_play_again(lab, released):
-    named = {track.name for track in lab.tracks()}
     for name, run in finished_runs(released):
         if run["matches"]:
             assert_keeps(lab.match(run["id"], 0), released["matches"][run["id"]], f"{name}: match")
-        drives = {(lap["track"], lap["direction"]) for lap in run["laps"] if lap["track"] in named}
+        drives = {(lap["track"], lap["direction"]) for lap in run["laps"]}
         assert drives or run["matches"], name
         for track, direction in sorted(drives):
             options = {key: run["spec"]["evaluate"][key] for key in ("laps", "attempts")}

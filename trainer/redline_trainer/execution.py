@@ -6,6 +6,9 @@ import threading
 import time
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
+
+from sqlalchemy import Connection
 
 import redline
 import redline_trainer
@@ -16,11 +19,11 @@ from redline.errors import SimulatorBusyError, SimulatorLostError, UnavailableEr
 from redline.laps import Outing
 from redline.policy import Policy
 from redline.results import Training
-from redline.reward_files import RewardFile
+from redline.reward_files import RewardFile, read_reward
 from redline.sim.loop import FastSimulator, Simulator
 from redline.spec.cards import CardsSpec
 from redline.spec.driving import DrivingSpec
-from redline.spec.experiment import parse_run
+from redline.spec.experiment import RunSpec, parse_run
 from redline.spec.options import lap_requests
 from redline.version import code_version
 from redline_db import leases, references, tracks
@@ -42,6 +45,17 @@ def _pace(simulator: Simulator) -> dict[str, object]:
     return {"renderer": simulator.renderer, "real_time_factor": simulator.real_time_factor}
 
 
+def _reward_of(connection: Connection, run_id: str, spec: RunSpec) -> RewardFile | None:
+    if not (isinstance(spec, DrivingSpec) and spec.learns and (name := spec.reward.python)):
+        return None
+    if source := references.find(connection, run_id, references.REWARD):
+        return RewardFile(name, source)
+    # A run stored in format 0001 has only the file's name and hash.
+    file = read_reward(name, Path() if Path(name).is_absolute() else None)
+    file.require(spec.reward.python_sha256)
+    return file
+
+
 class _Execution:
     def __init__(self, database: Database, lease: Lease, tenure: Tenure, simulators: Simulators) -> None:
         self._tenure, self._simulators = tenure, simulators
@@ -49,10 +63,7 @@ class _Execution:
         with database.reading() as connection:
             self._tracks = {name: tracks.by_hash(connection, sha256) for name, sha256 in lease.tracks.items()}
             steps, seconds, data = leases.load_checkpoint(connection, lease) or (0, 0.0, None)
-            self._reward = None
-            if isinstance(spec, DrivingSpec) and spec.reward.python and spec.learns:
-                source = references.read(connection, lease.run_id, references.REWARD)
-                self._reward = RewardFile(spec.reward.python, source)
+            self._reward = _reward_of(connection, lease.run_id, spec)
         self._find_policy = partial(StoreLab(database).referred_policy, lease.run_id)
         self._inherited = self._find_policy(references.PARENT).arrays if spec.parent else {}
         self._checkpoint = unpack(data) if data else {}

@@ -9,7 +9,7 @@ from redline.arrays import Array
 from redline.errors import NotFoundError, UserError
 from redline.figures.run import figures_of, request_of
 from redline.pictures import overlay, png_bytes
-from redline.reporting.summaries import beside_pid, driven_track
+from redline.reporting.summaries import beside_pid
 from redline.results import Explanation, Lap, Run
 from redline.sim.cars import STEP_S
 from redline.sim.render import view_from
@@ -39,10 +39,9 @@ def _drive(lab: StoreLab, run_id: str, position: int) -> tuple[Run, Lap, Track, 
     run = lab.run(run_id)
     if position >= len(run.laps):
         raise NotFoundError(f"run {run.id} has {len(run.laps)} laps")
-    lap = run.laps[position]
-    if (track := driven_track(lab, lap)) is None:
-        raise NotFoundError(f"the track '{lap.track}' was deleted or replaced after this lap")
-    return run, lap, track, lab.explainer(run.id).path(request_of(run, lap), track.sha256)
+    request = request_of(run, position)
+    trace = lab.explainer(run.id).path(request, request.track)
+    return run, run.laps[position], lab.geometry(request.track), trace
 
 
 def _outline(x: Array, y: Array) -> str:
@@ -99,8 +98,8 @@ def _why(request: Request, lab: StoreLab, run_id: str, **question: object) -> Re
 
 @router.get("/laps/{position}/why")
 def lap_why(request: Request, lab: Lab, run_id: str, position: Index, step: Step) -> Response:
-    run, lap, _, _ = _drive(lab, run_id, position)
-    return _why(request, lab, run_id, step=step, **request_of(run, lap).model_dump())
+    run = _drive(lab, run_id, position)[0]
+    return _why(request, lab, run_id, step=step, **request_of(run, position).model_dump())
 
 
 @router.get("/matches/{number}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 from matplotlib.collections import LineCollection
@@ -12,7 +13,6 @@ from redline.figures.calibration import reliability_figure
 from redline.figures.drawing import BLUE, new_plot
 from redline.figures.track import track_figure
 from redline.reader import Reader
-from redline.reporting.summaries import driven_track
 from redline.results import Episodes, Lap, QState, QTable, Run
 from redline.spec.options import LapRequest
 from redline.tracks.track import Track
@@ -101,12 +101,12 @@ def _path(track: Track, trace: Array, lap: Lap) -> Figure:
     return figure
 
 
-def request_of(run: Run, lap: Lap) -> LapRequest:
-    """What drives that lap again."""
-    options = {key: run.spec["evaluate"][key] for key in ("laps", "attempts")}
-    return LapRequest.checked(
-        **lap.model_dump(include={"track", "simulator", "look", "direction"}), **options
-    )
+def request_of(run: Run, position: int) -> LapRequest:
+    """What drives a stored lap again, on the very track that it was driven on."""
+    lap = run.laps[position]
+    later = list(takewhile(lambda each: each.lap > 1, run.laps[position + 1 :]))
+    options = lap.model_dump(include={"simulator", "look", "direction", "attempts"})
+    return LapRequest.checked(track=lap.track_sha256, laps=lap.lap + len(later), **options)
 
 
 def figures_of(lab: Reader, run: Run) -> dict[str, tuple[str, Callable[[], Figure]]]:
@@ -115,8 +115,9 @@ def figures_of(lab: Reader, run: Run) -> dict[str, tuple[str, Callable[[], Figur
     def curve(up: str, value: Callable[[Episodes], float]) -> Callable[[], Figure]:
         return lambda: _curve(lab.episodes(run.id), up, value)
 
-    def path(track: Track, lap: Lap) -> Figure:
-        return _path(track, lab.path(run.id, request_of(run, lap)), lap)
+    def path(position: int) -> Figure:
+        request = request_of(run, position)
+        return _path(lab.geometry(request.track), lab.path(run.id, request), run.laps[position])
 
     figures: dict[str, tuple[str, Callable[[], Figure]]] = {}
     training, cards = run.training, run.spec["task"] == "chefs_hat"
@@ -141,8 +142,8 @@ def figures_of(lab: Reader, run: Run) -> dict[str, tuple[str, Callable[[], Figur
         figures["states"] = ("State counts", lambda: _visits(lab.q_table(run.id)))
         figures["q-table"] = ("Q-table", lambda: _heat_map(lab.q_table(run.id)))
     for position, lap in enumerate(run.laps):
-        if lap.lap == 1 and (track := driven_track(lab, lap)):
-            figures[f"path-{position}"] = (f"Path on {lap.label}", partial(path, track, lap))
+        if lap.lap == 1:
+            figures[f"path-{position}"] = (f"Path on {lap.label}", partial(path, position))
     if training and cards and "hidden" in run.spec["agent"]:
         figures["reliability"] = (
             "Reliability of explanations",

@@ -1,4 +1,4 @@
-"""The reference driver."""
+"""Steering by the line's offset, at a steady speed."""
 
 from redline import camera
 from redline.compiled import Record, inlined, kernel, new_record, record_type

@@ -5,7 +5,6 @@ from statistics import fmean
 
 from redline.reader import Reader
 from redline.reporting.groups import lap_counts, planned_laps
-from redline.reporting.summaries import driven_track
 from redline.results import Lap, Run
 
 _DRIVING_RULE = (
@@ -27,8 +26,7 @@ def best_run(lab: Reader, runs: Sequence[Run]) -> Run | None:
     def length_m(lap: Lap) -> float:
         # The circuit's length and not the car's path, or a car would gain by weaving.
         if lap.track_sha256 not in lengths:
-            track = driven_track(lab, lap)
-            lengths[lap.track_sha256] = track.length_m if track else lap.mean_speed_m_s * (lap.seconds or 0)
+            lengths[lap.track_sha256] = lab.geometry(lap.track_sha256).length_m
         return lengths[lap.track_sha256]
 
     def merit(run: Run) -> tuple[float, ...]:

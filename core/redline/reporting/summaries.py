@@ -5,31 +5,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from statistics import fmean
 
-from redline.errors import NotFoundError
 from redline.reader import Reader
 from redline.reporting.groups import group_runs, headings_of, measures, planned_laps
 from redline.reporting.reference import Conditions, reference_pid
 from redline.reporting.table import Cell, Table, setting
 from redline.results import Experiment, Lap, Run
 from redline.spec.base import swept_value
-from redline.tracks.track import Track
-
-
-def driven_track(lab: Reader, lap: Lap) -> Track | None:
-    """None if its name has since been deleted or given to another track."""
-    try:
-        track = lab.geometry(lap.track)
-    except NotFoundError:
-        return None
-    return track if track.sha256 == lap.track_sha256 else None
 
 
 def beside_pid(lab: Reader, run: Run, lap: Lap) -> list[Cell]:
     """The reference PID's time, the lap's as a multiple of it, and the PID's settings."""
-    track = driven_track(lab, lap)
-    if track is None:
-        return [None, None, None]
-    pid = reference_pid(track, Conditions.of(run, lap))
+    pid = reference_pid(lab.geometry(lap.track_sha256), Conditions.of(run, lap))
     if pid is None:
         return [None, None, "none found that finishes"]
     return [round(pid.seconds, 1), round(lap.seconds / pid.seconds, 3) if lap.seconds else None, pid.settings]

@@ -55,7 +55,7 @@ class TableAgent(Section):
 
 
 class PidAgent(Section):
-    """The reference driver: a steady speed, steering by the line's offset. It learns nothing."""
+    """A steady speed, steering by the line's offset. It learns nothing."""
 
     kind: Literal["pid"] = "pid"
     speed: Number = Field(default=3.0, gt=0, le=20)

@@ -96,12 +96,12 @@ def _parse_child(given: Mapping[str, Any], find_run: FindRun) -> RunSpec:
 
 
 def _check_meaning(child: RunSpec, parent: RunSpec) -> None:
-    changed = [
+    ours, theirs = child.model_dump(), parent.model_dump()
+    acting_keys = () if child.learns else child.acting_keys
+    changed = [key for key in acting_keys if swept_value(ours, key) != swept_value(theirs, key)]
+    changed += [
         key for key, form in parent.policy_form.items() if form not in (None, child.policy_form.get(key))
     ]
-    ours, theirs = child.model_dump(), parent.model_dump()
-    if not child.learns:
-        changed += [key for key in child.acting_keys if swept_value(ours, key) != swept_value(theirs, key)]
     if changed:
         raise FieldError(changed[0], "differs from the parent's, whose policy would then mean something else")
     if ours["agent"].get("preset") != theirs["agent"].get("preset"):

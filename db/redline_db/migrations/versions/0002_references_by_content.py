@@ -1,11 +1,11 @@
-"""Runs keep their parents, opponents and rewards by content."""
+"""Runs keep their parents, opponents and rewards by content.
+
+An earlier run's reward is not in the store, so it stays with its file and that file's hash.
+"""
 
 import hashlib
 import json
-import os
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -29,22 +29,9 @@ def _policy(run_id: str) -> bytes | None:
     return pack(unpack(row.policy) | {"spec": json.dumps(row.spec)}) if row else None
 
 
-def _source(name: str, sha256: str | None) -> bytes | None:
-    path = Path(name)
-    if not path.is_absolute():
-        path = Path(os.environ.get("REDLINE_REWARDS", ""), name).with_suffix(".py")
-    with suppress(OSError):
-        source = path.read_bytes()
-        if hashlib.sha256(source).hexdigest() == sha256:
-            return source
-    return None
-
-
 def _references(state: str, spec: dict[str, Any]) -> Iterator[tuple[str, bytes | None]]:
     if spec["parent"] and state != "succeeded":
         yield "parent", _policy(spec["parent"])
-    if spec["reward"].get("python"):
-        yield "reward", _source(spec["reward"]["python"], spec["reward"]["python_sha256"])
     tables = [*spec.get("opponents", []), *spec["evaluate"].get("opponents", [])]
     for name in {name for table in tables for name in ([table] if isinstance(table, str) else table)}:
         if name not in _PLAYERS:
