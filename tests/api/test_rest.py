@@ -116,7 +116,8 @@ def test_schemathesis_finds_no_server_error(redline, lab):
     # Without workers, so that the experiments that it invents stay in the queue.
     token = redline("token", "create", "fuzzer").strip()
     with serving(redline, "--jobs", "0") as url:
-        options = "--checks not_a_server_error,response_schema_conformance --seed 1 --max-examples 15 --request-timeout 600"
+        options = "--checks not_a_server_error,response_schema_conformance --seed 1"
+        options += " --max-examples 15 --request-timeout 600"
         # Revoking its own token would leave the rest untested, and these streams would never end.
         options += " --exclude-path-regex /tokens/|/events --phases examples,coverage,fuzzing"
         command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json"]
