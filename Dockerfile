@@ -50,5 +50,5 @@ RUN cp --dereference /opt/redline/bin/python /opt/redline/bin/python-reader \
 COPY . /src
 RUN pip install --quiet --no-deps --no-build-isolation /src \
     && setpriv --reuid redline --regid redline --clear-groups env HOME=/home/redline \
-        sh -c "python -m redline_trainer.warm && python -c 'import matplotlib.figure'"
+        sh -c "python -m redline_trainer.runner.warm && python -c 'import matplotlib.figure'"
 USER redline

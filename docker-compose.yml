@@ -135,7 +135,7 @@ services:
 
   worker:
     <<: *lab
-    command: python -m redline_trainer.worker
+    command: python -m redline_trainer.runner.worker
     stop_grace_period: 30s
     # When the host runs out of memory, the kernel should end a run and not the store.
     oom_score_adj: 800

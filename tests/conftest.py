@@ -3,9 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
-from redline.process import configure_process
+from redline.runtime.process import configure_process
 from redline_db.database import Database
-from redline_db.lab import StoreLab
+from redline_lab.store_lab import StoreLab
 from redline_ros.graph import survey
 from tests.servers import free_port
 from tests.support import Command

@@ -18,17 +18,17 @@ from redline.cards.deal import deal, is_over, new_games
 from redline.cards.play import play
 from redline.cards.players import HIGHEST, move_of
 from redline.cards.view import board_of, hand_of
-from redline.laps import Outing
-from redline.policy import Policy
-from redline.sim.loop import FastSimulator
-from redline.sim.referee import place
-from redline.sim.setup import build_world, new_simulation
+from redline.driving.laps import LapEvaluator
+from redline.driving.referee import place
+from redline.driving.setup import build_world, new_simulation
+from redline.driving.simulator import FastSimulator
+from redline.driving.tracks.builtin import builtin_track
+from redline.driving.tracks.importing import import_track
+from redline.learning.policy import Policy
 from redline.spec.experiment import parse_run
 from redline.spec.options import ImportOptions, LapRequest
-from redline.tracks.builtin import builtin_track
-from redline.tracks.importing import import_track
 from redline_trainer.agents.load import new_trainer
-from redline_trainer.embedded import work_through
+from redline_trainer.runner.embedded import work_through
 
 ROOT = Path(__file__).parents[1]
 REDLINE = str(Path(sys.executable).with_name("redline"))
@@ -133,8 +133,8 @@ def trained(**given):
 
 
 def drive_laps(policy, track, **options):
-    outing = Outing(policy, track, LapRequest(track="any", **options))
-    return outing.time_laps(outing.best_attempt(FastSimulator()))
+    evaluator = LapEvaluator(policy, track, LapRequest(track="any", **options))
+    return evaluator.time_laps(evaluator.best_attempt(FastSimulator()))
 
 
 def simulation(track, **given):

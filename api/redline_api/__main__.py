@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from redline.process import configure_process
-from redline.service import log_as_json
+from redline.runtime.process import configure_process
+from redline.runtime.service import log_as_json
 from redline_api.app import create_app, listen, serve
 from redline_db.settings import ServerSettings
-from redline_db.tickets import open_queue, top_up
+from redline_lab.tickets import open_queue, top_up
 
 configure_process()
 log_as_json()

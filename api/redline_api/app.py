@@ -14,9 +14,9 @@ from fastapi.staticfiles import StaticFiles
 from pydantic.json_schema import models_json_schema
 
 from redline.errors import UserError
-from redline.limits import DEFAULT_QUOTA
+from redline.spec.limits import DEFAULT_QUOTA
 from redline_api import monitoring, problems
-from redline_api.gate import Gate
+from redline_api.auth import AuthMiddleware
 from redline_api.pages import experiments as experiment_pages
 from redline_api.pages import runs as run_pages
 from redline_api.pages import session, submitting
@@ -67,8 +67,8 @@ def create_app(
         app.include_router(part.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("redline_api.pages", "static")]))
     problems.install(app)
-    app.add_middleware(Gate, database=database)
-    app.add_middleware(monitoring.Stopwatch)
+    app.add_middleware(AuthMiddleware, database=database)
+    app.add_middleware(monitoring.MetricsMiddleware)
     return app
 
 

@@ -45,7 +45,7 @@ def metrics(lab: Lab) -> PlainTextResponse:
     return PlainTextResponse(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
 
-class Stopwatch:
+class MetricsMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

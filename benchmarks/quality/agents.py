@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from redline.tracks import CIRCUITS
+from redline.driving.tracks import CIRCUITS
 from tests.support import Command
 
 UNSEEN = [f"generated-{seed}" for seed in range(1000, 1020)]

@@ -3,10 +3,10 @@
 import psutil
 
 from benchmarks.local_gazebo import local_gazebo
-from redline.tracks import CIRCUITS
-from redline.tracks.builtin import builtin_track
+from redline.driving.tracks import CIRCUITS
+from redline.driving.tracks.builtin import builtin_track
 from redline_db.database import Database
-from redline_db.lab import StoreLab
+from redline_lab.store_lab import StoreLab
 from redline_ros.client import GazeboLease
 from tests.gazebo.test_lock_step import agreement
 from tests.support import wait_for

@@ -2,8 +2,8 @@
 
 from benchmarks.timing import seconds
 from redline.client import Client
+from redline.driving.tracks import CIRCUITS
 from redline.spec.options import LapRequest
-from redline.tracks import CIRCUITS
 from redline_cli.containers import Stack
 from tests.servers import Compose
 from tests.support import wait_for

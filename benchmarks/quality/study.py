@@ -4,9 +4,9 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from redline.bodies import CARS
-from redline.reporting.reference import Conditions, reference_pid
-from redline.tracks.builtin import builtin_track
+from redline.driving.reference import Conditions, reference_pid
+from redline.driving.tracks.builtin import builtin_track
+from redline.driving.vehicles.presets import CARS
 from tests.support import ROOT, Command
 
 

@@ -6,16 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.speed import inputs
 from redline.cards.replay import replay
-from redline.figures.drawing import figure_bytes
-from redline.figures.track import track_figure
-from redline.foreign.tables import read_foreign_table
+from redline.driving.foreign.tables import read_foreign_table
+from redline.driving.sensors.render import view_from
+from redline.driving.table_export import q_table_csv
+from redline.reporting.figures.drawing import figure_bytes
+from redline.reporting.figures.track import track_figure
 from redline.reporting.film import annotated, write_film
 from redline.reporting.report import report_html
-from redline.sim.render import view_from
 from redline.spec.experiment_file import read_experiment
 from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking
 from redline.spec.questions import Question
-from redline.table_export import q_table_csv
 from tests.support import ROOT, SHAPES, outline_csv, thesis_pickle, wait_for, wavy_circuit
 
 PROJECT = "redline-bench"

@@ -3,8 +3,8 @@
 from benchmarks.local_gazebo import local_gazebo
 from benchmarks.speed.rows import Row, Timing, per_second
 from benchmarks.timing import seconds
-from redline.scene import Scene
-from redline.sim.cars import STEP_S
+from redline.driving.scene import Scene
+from redline.driving.vehicles.base import STEP_S
 from redline_ros.client import GazeboLease
 from tests.support import track_from, wavy_circuit
 

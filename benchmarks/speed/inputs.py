@@ -5,8 +5,8 @@ import json
 
 from PIL import Image
 
-from redline.sim.render import render
-from redline.tracks.builtin import builtin_track
+from redline.driving.sensors.render import render
+from redline.driving.tracks.builtin import builtin_track
 from tests.support import random_poses, recorded_match, simulation
 
 WIDE_TABLE = {

@@ -10,7 +10,7 @@ from benchmarks.timing import seconds, whole_command
 from redline.client import Client
 from redline_cli.containers import Stack
 from redline_db.database import Database
-from redline_db.lab import StoreLab
+from redline_lab.store_lab import StoreLab
 from tests.support import Command, finish
 
 # Anything slower than this is timed once.

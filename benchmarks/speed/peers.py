@@ -13,9 +13,9 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from benchmarks.speed.environments import NAME, learning_curve, steps_a_second
 from benchmarks.timing import seconds
-from redline.fleet import Fleet
+from redline.driving.batch_env import DrivingBatchEnv
+from redline.driving.tracks.builtin import builtin_track
 from redline.spec.experiment import parse_run
-from redline.tracks.builtin import builtin_track
 
 
 class FleetEnv(VecEnv):
@@ -25,7 +25,7 @@ class FleetEnv(VecEnv):
 
     def __init__(self, spec):
         self.fleet, self.scale = (
-            Fleet(spec, [builtin_track(spec.track)], spec.agent.envs),
+            DrivingBatchEnv(spec, [builtin_track(spec.track)], spec.agent.envs),
             spec.agent.reward_scale,
         )
         single = gymnasium.make(NAME)

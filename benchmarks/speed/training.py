@@ -3,12 +3,12 @@
 from benchmarks.speed.inputs import WIDE_TABLE
 from benchmarks.speed.rows import Row, per_second
 from benchmarks.timing import median_seconds
-from redline.reward_files import read_reward
-from redline.sim.loop import FastSimulator, Simulator, advance
-from redline.sim.render import render
+from redline.driving.sensors.render import render
+from redline.driving.sensors.vision import line_points
+from redline.driving.simulator import FastSimulator, Simulator, advance
+from redline.driving.tracks.builtin import builtin_track
 from redline.spec.experiment import parse_run
-from redline.tracks.builtin import builtin_track
-from redline.vision import line_points
+from redline.spec.reward_files import read_reward
 from redline_trainer.agents.load import new_trainer
 from tests.support import ROOT
 

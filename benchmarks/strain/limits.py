@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from redline.limits import DEFAULT_QUOTA, MAX_RUNS, MAX_TRACKS_PER_USER
+from redline.spec.limits import DEFAULT_QUOTA, MAX_RUNS, MAX_TRACKS_PER_USER
 from redline_cli.containers import Stack
 from tests.limits import MEMORY_CAP, command_for, past_the_limits, refusal
 from tests.servers import Compose

@@ -18,7 +18,7 @@ def replay(
 ) -> None:
     """Check recorded matches against a rule set. Exits 1 at the first mismatch."""
     from redline.cards.replay import MismatchError, replay
-    from redline.spec.cards import CardsSpec
+    from redline.cards.spec import CardsSpec
 
     try:
         typer.echo(f"All {replay(file, CardsSpec.checked(rules=rules).rules):,} matches follow {rules}.")

@@ -9,10 +9,10 @@ import typer
 
 if TYPE_CHECKING:
     from redline.client import Client
+    from redline.driving.tracks.track import Track
     from redline.spec.base import Section
-    from redline.tracks.track import Track
     from redline_db.database import Database
-    from redline_db.lab import StoreLab
+    from redline_lab.store_lab import StoreLab
 
 Options = TypeVar("Options", bound="Section")
 Jobs = Annotated[
@@ -56,7 +56,7 @@ def open_lab(local_folder: Path | None = None, jobs: int | None = None) -> "Stor
         from redline.client import Client
 
         return Client(settings.server, settings.token)
-    from redline_db.lab import StoreLab
+    from redline_lab.store_lab import StoreLab
 
     return StoreLab(
         open_database(), survey_ros=None if settings.database_url else _survey_ros, local_folder=local_folder
@@ -75,15 +75,15 @@ def print_json(value: object) -> None:
 
 
 def read_upload(file: Path) -> bytes:
-    from redline.files import read_limited
-    from redline.limits import MAX_TRACK_BYTES
+    from redline.formats.files import read_limited
+    from redline.spec.limits import MAX_TRACK_BYTES
 
     return read_limited(file, MAX_TRACK_BYTES)
 
 
 def find_track(name: str) -> "Track":
-    from redline.tracks import is_built_in
-    from redline.tracks.builtin import builtin_track
+    from redline.driving.tracks import is_built_in
+    from redline.driving.tracks.builtin import builtin_track
 
     return builtin_track(name) if is_built_in(name) else open_lab().geometry(name)
 

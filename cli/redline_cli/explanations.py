@@ -72,8 +72,8 @@ def calibration(
 
     report = open_lab().calibration(run_id)
     if plot:
-        from redline.figures.calibration import reliability_figure
-        from redline.figures.drawing import save_figure
+        from redline.reporting.figures.calibration import reliability_figure
+        from redline.reporting.figures.drawing import save_figure
 
         save_figure(reliability_figure(report), plot)
     if as_json:

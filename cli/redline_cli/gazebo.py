@@ -23,8 +23,8 @@ def up(simulators: Annotated[int, typer.Option(min=1, max=64)] = 1) -> None:
 @app.command()
 def free(track: str = "simple", car: str = "planar", look: str = "flat") -> None:
     """Run a car in real time under /F1ROS, for your own node to drive."""
-    from redline import camera
-    from redline.scene import Scene
+    from redline.driving.scene import Scene
+    from redline.driving.sensors import camera
     from redline.spec.options import FreeRun
     from redline_cli.supervisor import supervise_ros
 
@@ -43,7 +43,7 @@ def drive(
     clock: Annotated[str, typer.Option(help="A simulator's rosgraph_msgs/Clock topic.")] = "/clock",
 ) -> None:
     """Drive with a stored policy from an image topic, until Ctrl-C. Any fault stops the robot."""
-    from redline.policy import Policy
+    from redline.learning.policy import Policy
     from redline_ros import driver_node
 
     driver_node.drive(Policy.from_npz(open_lab().policy_file(run_id)), image, command, clock)

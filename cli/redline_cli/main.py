@@ -60,7 +60,7 @@ def _print_version(wanted: bool) -> None:
 def _options(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    from redline.process import configure_process
+    from redline.runtime.process import configure_process
 
     configure_process()
 

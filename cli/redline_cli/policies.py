@@ -21,7 +21,7 @@ def import_policy(
     as_json: AsJson = False,
 ) -> None:
     """Make a run from a Q-table, and time it on the built-in circuits."""
-    from redline.foreign.tables import read_foreign_table
+    from redline.driving.foreign.tables import read_foreign_table
     from redline.spec.experiment_file import decode_experiment
     from redline_cli.tables import print_run
     from redline_cli.watching import follow

@@ -45,9 +45,9 @@ def video(
     from functools import partial
 
     from redline.client import Client
+    from redline.driving.sensors.render import view_from
+    from redline.driving.vehicles.base import STEP_S
     from redline.reporting.film import annotated, film_stride, write_film
-    from redline.sim.cars import STEP_S
-    from redline.sim.render import view_from
     from redline.spec.options import LapRequest
 
     request, lab = (checked_options(LapRequest, context), open_lab())

@@ -86,8 +86,8 @@ def export(
     ] = None,
 ) -> None:
     """Write a run's policy to a file, and print the file's name."""
+    from redline.driving.table_export import q_table_csv
     from redline.errors import UserError
-    from redline.table_export import q_table_csv
 
     lab = open_lab()
     output = output or Path(f"{lab.run(run_id).id}.npz")

@@ -20,12 +20,12 @@ def serve(
     ] = None,
 ) -> None:
     """Run the API, pages and workers on the embedded store, with no Docker."""
-    from redline.cores import cores
+    from redline.runtime.cores import cores
     from redline.spec.options import TokenRequest
     from redline_api.app import create_app, listen, serve
-    from redline_db.lab import StoreLab
     from redline_db.settings import ServerSettings
-    from redline_trainer.embedded import standing_workers
+    from redline_lab.store_lab import StoreLab
+    from redline_trainer.runner.embedded import standing_workers
 
     listener = listen(host, port)
     database = open_database()

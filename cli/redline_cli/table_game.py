@@ -10,15 +10,15 @@ from redline.cards.deal import DINNER_IS_SERVED, FOOD_FIGHT, deal, is_over, new_
 from redline.cards.moves import COPIES, JOKER, SEATS, action_name, card_names
 from redline.cards.play import play
 from redline.cards.players import Player, move_of, player_of
+from redline.cards.spec import SCRIPTED, CardsSpec
 from redline.cards.view import board_of, hand_of, look_at
 from redline.errors import UserError
-from redline.policy import Policy
-from redline.spec.cards import SCRIPTED, CardsSpec
+from redline.learning.policy import Policy
 from redline.spec.questions import Question
 
 if TYPE_CHECKING:
     from redline.client import Client
-    from redline_db.lab import StoreLab
+    from redline_lab.store_lab import StoreLab
 
 _ROLES = ("Chef", "Sous-chef", "Waiter", "Dishwasher")
 _SPECIALS = {

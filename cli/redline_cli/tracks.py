@@ -47,8 +47,8 @@ def show(name: str, preview: Preview = None, as_json: AsJson = False) -> None:
     lab = open_lab()
     (print_json if as_json else print_track)(lab.track(name))
     if preview:
-        from redline.figures.drawing import save_figure
-        from redline.figures.track import track_figure
+        from redline.reporting.figures.drawing import save_figure
+        from redline.reporting.figures.track import track_figure
 
         save_figure(track_figure(lab.geometry(name))[0], preview)
 

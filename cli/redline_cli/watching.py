@@ -15,7 +15,7 @@ from redline_cli.common import print_json, prints_to_stderr
 from redline_cli.tables import count_states, print_experiment
 
 if TYPE_CHECKING:
-    from redline_db.lab import StoreLab
+    from redline_lab.store_lab import StoreLab
 
 _INTERRUPTED = 130
 
@@ -25,8 +25,8 @@ def _updates(
 ) -> Generator[results.Progress, None, None]:
     if isinstance(lab, Client):
         return lab.watch(experiment_id)
-    from redline.cores import cores
-    from redline_trainer.embedded import work_through
+    from redline.runtime.cores import cores
+    from redline_trainer.runner.embedded import work_through
 
     return work_through(lab.database, experiment_id, jobs or cores())
 

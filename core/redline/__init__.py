@@ -5,6 +5,6 @@ import gymnasium
 # The makers are named and not imported, since they may open the store or lease Gazebo.
 gymnasium.register(
     "redline/LineFollow-v0",
-    entry_point="redline_cli.environments:make_env",
-    vector_entry_point="redline_cli.environments:make_vector_env",
+    entry_point="redline.driving.make:make_env",
+    vector_entry_point="redline.driving.make:make_vector_env",
 )

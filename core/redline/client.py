@@ -13,8 +13,10 @@ import httpx
 from pydantic import BaseModel, TypeAdapter
 
 from redline import errors
-from redline.arrays import Array, unpack
+from redline.driving.tracks.table_file import read_table
+from redline.driving.tracks.track import Track
 from redline.errors import UnavailableError, UserError
+from redline.formats.arrays import Array, unpack
 from redline.results import (
     UNFINISHED,
     Episodes,
@@ -37,11 +39,9 @@ from redline.results import (
 )
 from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking, TokenRequest
 from redline.spec.questions import Question
-from redline.tracks.table_file import read_table
-from redline.tracks.track import Track
 
 if TYPE_CHECKING:
-    from redline.foreign.tables import ForeignTable
+    from redline.driving.foreign.tables import ForeignTable
 
 Result = TypeVar("Result")
 _ERRORS = {status: kind for kind, status in errors.STATUSES.items()} | {401: errors.ForbiddenError}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from redline.arrays import Arrays
+from redline.formats.arrays import Arrays
 
 # Each convolution's kernel, which is also its stride, and its channels.
 _CONVOLUTIONS = ((4, 32), (2, 32))

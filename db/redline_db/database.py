@@ -69,13 +69,13 @@ class Database:
         if self.is_sqlite:
             self.engine = create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, **_ENGINE)
             event.listen(self.engine, "connect", _configure_sqlite)
-            self._snapshots = self._glances = self.engine
+            self._snapshots = self._autocommit = self.engine
         else:
             self.engine = create_engine(
                 url, connect_args=_POSTGRES, pool_pre_ping=True, pool_recycle=_RECYCLE_SECONDS, **_ENGINE
             )
             self._snapshots = self.engine.execution_options(isolation_level="REPEATABLE READ")
-            self._glances = self.engine.execution_options(isolation_level="AUTOCOMMIT")
+            self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         # SQLite's own wait for its one writer is a sleep, which outlasts most transactions.
         self._turn = threading.Lock() if self.is_sqlite else nullcontext()
 
@@ -108,9 +108,9 @@ class Database:
         """A transaction that sees one moment's state."""
         return self._transaction(self._snapshots, "BEGIN")
 
-    def glancing(self) -> AbstractContextManager[Connection]:
+    def autocommit(self) -> AbstractContextManager[Connection]:
         """For one query, which needs no transaction around it."""
-        return self._transaction(self._glances, None)
+        return self._transaction(self._autocommit, None)
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:

@@ -10,15 +10,15 @@ from typing import Any
 from pydantic_core import to_json
 from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
 
-from redline.arrays import pack
 from redline.errors import ConflictError, NotFoundError
+from redline.formats.arrays import pack
 from redline.results import UNFINISHED, Experiment, ExperimentSummary, Progress, State, User, overall_state
 from redline.spec.options import Listing
 from redline_db import references, runs, tracks, users
 from redline_db.database import Now
 from redline_db.models import CheckpointRow, ExperimentRow, RunRow
 from redline_db.outcome import Outcome
-from redline_db.pinning import PinnedPlan
+from redline_lab.pinning import PinnedPlan
 
 
 def sent_before(connection: Connection, user: User, key: str | None) -> Row[Any] | None:

@@ -42,7 +42,7 @@ class Lease:
 
 
 @dataclass(frozen=True)
-class Effort:
+class TrainingProgress:
     """How far training has come."""
 
     steps: int = 0
@@ -129,11 +129,11 @@ def _fenced(connection: Connection, lease: Lease, fence: Any = _FENCE, **values:
         raise LeaseLostError(f"attempt {lease.attempt} no longer holds run {lease.run_id}")
 
 
-def renew(connection: Connection, lease: Lease, effort: Effort) -> None:
+def renew(connection: Connection, lease: Lease, effort: TrainingProgress) -> None:
     _fenced(connection, lease, _FENCE.values(lease_expires_at=Now() + LEASE_SECONDS), **vars(effort))
 
 
-def save_checkpoint(connection: Connection, lease: Lease, effort: Effort, data: bytes) -> None:
+def save_checkpoint(connection: Connection, lease: Lease, effort: TrainingProgress, data: bytes) -> None:
     _fenced(connection, lease, lapses=0, stranded_at=None, error=None, **vars(effort))
     values = {"steps": effort.steps, "train_seconds": effort.train_seconds, "data": data}
     row = insert_or(connection, CheckpointRow).values(run_id=lease.run_id, **values)
@@ -176,7 +176,7 @@ def fail(connection: Connection, lease: Lease, reason: str) -> None:
     _fenced(connection, lease, state="failed", lease_expires_at=None, error=reason)
 
 
-def finish(connection: Connection, lease: Lease, effort: Effort, outcome: Outcome) -> None:
+def finish(connection: Connection, lease: Lease, effort: TrainingProgress, outcome: Outcome) -> None:
     _fenced(connection, lease, state="succeeded", lease_expires_at=None, error=None, **vars(effort))
     connection.execute(
         _ADD_RESULT,

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from redline.arrays import Array, Arrays, fingerprint, pack
+from redline.formats.arrays import Array, Arrays, fingerprint, pack
 from redline.results import Lap, Matches, Training
 
 

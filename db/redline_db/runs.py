@@ -5,11 +5,11 @@ from collections import defaultdict
 from sqlalchemy import Connection, Executable, bindparam, func, insert, select
 from sqlalchemy.orm import InstrumentedAttribute
 
-from redline.arrays import Array, Arrays, unpack
+from redline.driving.tracks.track import Track
 from redline.errors import ConflictError, NotFoundError
+from redline.formats.arrays import Array, Arrays, unpack
 from redline.results import Episodes, Lap, Run, State
 from redline.spec.options import LapRequest
-from redline.tracks.track import Track
 from redline_db import tracks
 from redline_db.leaderboard import board_of
 from redline_db.models import Document, LapRow, ResultRow, RunRow

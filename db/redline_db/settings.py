@@ -6,7 +6,7 @@ from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import make_url
 
-from redline.limits import DEFAULT_QUOTA
+from redline.spec.limits import DEFAULT_QUOTA
 from redline_db.database import Database
 
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, delete, func, select
 
+from redline.driving.tracks import CIRCUITS, MAZE, is_built_in
+from redline.driving.tracks.builtin import builtin_track
+from redline.driving.tracks.track import Track
 from redline.errors import ConflictError, NotFoundError, QuotaError
-from redline.limits import MAX_TRACKS_PER_USER
-from redline.names import fold_name
 from redline.results import TrackInfo, User
 from redline.spec.base import suggestion
-from redline.tracks import CIRCUITS, MAZE, is_built_in
-from redline.tracks.builtin import builtin_track
-from redline.tracks.track import Track
+from redline.spec.limits import MAX_TRACKS_PER_USER
+from redline.spec.names import fold_name
 from redline_db import users
 from redline_db.database import insert_or
 from redline_db.models import TrackNameRow, TrackRow

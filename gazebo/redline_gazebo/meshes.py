@@ -8,11 +8,11 @@ from operator import itemgetter
 import numpy as np
 from scipy.spatial import KDTree
 
-from redline.bulk import number_table
-from redline.compiled import Array
-from redline.sim.course import REACH_CELLS
-from redline.sim.render import WALL_HEIGHT_M
-from redline.tracks.track import Points, Track
+from redline.driving.sensors.render import WALL_HEIGHT_M
+from redline.driving.tracks.cells import REACH_CELLS
+from redline.driving.tracks.track import Points, Track
+from redline.formats.number_text import number_table
+from redline.kernels.jit import Array
 
 _PIECE_POINTS = 160
 # A point is left out if that moves no edge by more than this: a tenth of a pixel in row 110.

@@ -5,10 +5,10 @@ from contextlib import closing
 
 import numpy as np
 
-from redline import camera
-from redline.scene import Scene
-from redline.tracks.builtin import builtin_track
-from redline.vision import line_points
+from redline.driving.scene import Scene
+from redline.driving.sensors import camera
+from redline.driving.sensors.vision import line_points
+from redline.driving.tracks.builtin import builtin_track
 from redline_gazebo.server import GazeboServer
 from redline_gazebo.world import Quality
 

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import platformdirs
 
-from redline.compiled import Array
+from redline.driving.scene import Scene
+from redline.driving.vehicles.base import STEP_S
 from redline.errors import UserError
-from redline.scene import Scene
-from redline.sim.cars import STEP_S
+from redline.kernels.jit import Array
 from redline_gazebo import LOAD_SECONDS
 from redline_gazebo.child import Child
 from redline_gazebo.world import Quality, write_world

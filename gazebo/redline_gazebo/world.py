@@ -7,11 +7,10 @@ import cv2
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from redline import camera
-from redline.bodies import CARS
-from redline.scene import Scene
-from redline.sim import laser, render
-from redline.sim.cars import STEP_S
+from redline.driving.scene import Scene
+from redline.driving.sensors import camera, laser, render
+from redline.driving.vehicles.base import STEP_S
+from redline.driving.vehicles.presets import CARS
 from redline_gazebo.meshes import obj_files
 
 
@@ -19,7 +18,7 @@ class Quality(NamedTuple):
     # Without a GPU, ogre draws a strip three times as fast as ogre2, and a scan ten times.
     engine: str = "ogre"
     physics_s: float = 0.025
-    # Gazebo sizes the laser's depth image by the number of beams, and a small one misjudges glancing walls.
+    # Gazebo sizes the laser's depth image by the number of beams, and a small one misjudges autocommit walls.
     oversampling: int = 12
 
 

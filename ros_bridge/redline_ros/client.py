@@ -9,16 +9,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from redline.arrays import Array
-from redline.camera import HEIGHT_PX, WIDTH_PX
+from redline.driving.referee import begin_episode, follow
+from redline.driving.scene import Scene
+from redline.driving.sensors.camera import HEIGHT_PX, WIDTH_PX
+from redline.driving.sensors.laser import reduce_scan
+from redline.driving.simulator import Simulator, may_continue, post_step, sense
+from redline.driving.state import Ending, Simulation
+from redline.driving.tracks.track import Track
+from redline.driving.vehicles.base import STEP_S, apply_limits
 from redline.errors import NO_GAZEBO, SimulatorBusyError, SimulatorLostError
-from redline.scene import Scene
-from redline.sim.cars import STEP_S, obey
-from redline.sim.laser import reduce_scan
-from redline.sim.loop import Simulator, conclude, may_continue, sense
-from redline.sim.referee import begin_episode, follow
-from redline.sim.state import Ending, Simulation
-from redline.tracks.track import Track
+from redline.formats.arrays import Array
 from redline_gazebo import LOAD_SECONDS, RENDERER
 from redline_gazebo.child import Child, ChildError
 from redline_ros.graph import LEASED, ask, master_uri, survey
@@ -122,7 +122,7 @@ class GazeboSimulator(Simulator):
         if starting or self._pose != (drive.x, drive.y, drive.cos, drive.sin):
             sensed = self._lease.place(drive.x, drive.y, math.atan2(drive.sin, drive.cos))
         if not starting:
-            obey(sim.world.rules, drive)
+            apply_limits(sim.world.rules, drive)
             began = time.perf_counter()
             sensed = self._lease.step(drive.v, drive.w)
             self._steps, self._seconds = self._steps + 1, self._seconds + time.perf_counter() - began
@@ -132,5 +132,5 @@ class GazeboSimulator(Simulator):
             drive.offset = np.round(drive.offset, _DIGITS)
         self._pose = (drive.x, drive.y, drive.cos, drive.sin)
         _read_sensors(sim, sensed)
-        conclude(sim, starting, moved)
+        post_step(sim, starting, moved)
         return True

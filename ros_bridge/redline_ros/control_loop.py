@@ -4,10 +4,10 @@ import math
 import time
 from collections.abc import Callable
 
-from redline.arrays import Array
+from redline.driving.live import LiveDriver
+from redline.driving.vehicles.base import STEP_S
 from redline.errors import UserError
-from redline.live import LiveDriver
-from redline.sim.cars import STEP_S
+from redline.formats.arrays import Array
 from redline_ros.watchdog import Watchdog
 
 STOP = (0.0, 0.0)

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from redline.live import LiveDriver
-from redline.policy import Policy
-from redline.sim.cars import STEP_S
+from redline.driving.live import LiveDriver
+from redline.driving.vehicles.base import STEP_S
+from redline.learning.policy import Policy
 from redline_ros.control_loop import ControlLoop
 from redline_ros.messages import rgb_pixels
 from redline_ros.node import leave, publisher, start_node, stay_with_master, subscriber

@@ -3,7 +3,7 @@
 import time
 from urllib.parse import urlsplit
 
-from redline.service import show_life
+from redline.runtime.service import show_life
 from redline_ros.graph import master_uri
 from redline_ros.node import prepare_environment
 from redline_ros.ros import Master

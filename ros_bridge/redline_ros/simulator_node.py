@@ -15,13 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from redline.compiled import new_record
-from redline.scene import Scene
-from redline.service import log_as_json, show_life
-from redline.sim import laser
-from redline.sim.cars import STEP_S, obey
-from redline.sim.setup import body_rules
-from redline.sim.state import DRIVE, RULES
+from redline.driving.scene import Scene
+from redline.driving.sensors import laser
+from redline.driving.setup import body_rules
+from redline.driving.state import DRIVE, RULES
+from redline.driving.vehicles.base import STEP_S, apply_limits
+from redline.kernels.jit import new_record
+from redline.runtime.service import log_as_json, show_life
 from redline_gazebo.child import ChildError
 from redline_gazebo.server import GazeboServer, Moment, gazebo_prefix
 from redline_gazebo.world import Quality
@@ -175,7 +175,7 @@ class SimulatorNode:
             began = time.monotonic()
             with self._lock:
                 if self._running.is_set():
-                    obey(self._rules, self._drive)
+                    apply_limits(self._rules, self._drive)
                     self._step(float(self._drive.v), float(self._drive.w))
             time.sleep(max(began + STEP_S - time.monotonic(), 0.001))
 

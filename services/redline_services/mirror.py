@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from redline.service import show_life
+from redline.runtime.service import show_life
 
 _POLL_SECONDS = 0.1
 

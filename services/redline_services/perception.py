@@ -3,8 +3,8 @@
 from functools import partial
 from typing import Any
 
-from redline.service import log_as_json, show_life
-from redline.vision import points_in_rows
+from redline.driving.sensors.vision import points_in_rows
+from redline.runtime.service import log_as_json, show_life
 from redline_ros import messages
 from redline_ros.graph import PERCEPTION, ask, master_uri
 from redline_ros.node import publisher, start_node, stay_with_master, subscriber

@@ -6,11 +6,11 @@ import threading
 import time
 
 from redline.errors import UnavailableError
-from redline.service import log_as_json, show_life
+from redline.runtime.service import log_as_json, show_life
 from redline_db import leases, presence
 from redline_db.database import Database
 from redline_db.settings import ServerSettings
-from redline_db.tickets import open_queue, top_up
+from redline_lab.tickets import open_queue, top_up
 from redline_ros.graph import survey
 
 _TICK_SECONDS = 0.5

@@ -8,9 +8,9 @@ import httpx
 import numpy as np
 import pytest
 
+from redline.driving.foreign.tables import ForeignTable
+from redline.driving.sensors.pictures import png_bytes, read_frame
 from redline.errors import ForbiddenError
-from redline.foreign.tables import ForeignTable
-from redline.pictures import png_bytes, read_frame
 from redline.spec.options import FrameOptions
 from tests.servers import serving
 from tests.support import ROOT, SHAPES, Command, outline_csv, wait_for

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sqlalchemy import select, update
 
-from redline.limits import MAX_STEPS
+from redline.spec.limits import MAX_STEPS
 from redline_db.models import CheckpointRow, RunRow
 from tests.support import PATIENCE_SECONDS, ROOT, SHAPES, outline_csv, wait_while_running
 

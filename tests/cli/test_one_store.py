@@ -2,8 +2,8 @@
 
 import json
 
-from redline.arrays import fingerprint
-from redline.limits import MAX_STEPS
+from redline.formats.arrays import fingerprint
+from redline.spec.limits import MAX_STEPS
 from tests.limits import capped
 from tests.support import PATIENCE_SECONDS, trained, wait_while_running
 

@@ -14,15 +14,16 @@ def settings():
     mine = dict(os.environ), list(sys.path), gc.isenabled(), gc.get_threshold(), numba.config.CACHE_DIR
     return *mine, dict(jax.config.values), dict(dict.items(matplotlib.rcParams))
 before = settings()
-import redline.client, redline.reporting.report, redline_cli.environments, redline_db.lab, redline_ros.client
-import redline_trainer.agents.ppo, redline_trainer.agents.dqn, redline_trainer.embedded
+import redline.client, redline.reporting.report, redline.driving.make
+import redline_lab.store_lab, redline_ros.client
+import redline_trainer.agents.ppo, redline_trainer.agents.dqn, redline_trainer.runner.embedded
 assert settings() == before
 """
 TURN = """
-from redline.pilots.pid import _steer, pid_pilot
-from redline.sim.setup import build_world, new_simulation
+from redline.driving.controllers.pid import _steer, pid_pilot
+from redline.driving.setup import build_world, new_simulation
 from redline.spec.experiment import parse_run
-from redline.tracks.builtin import builtin_track
+from redline.driving.tracks.builtin import builtin_track
 spec = parse_run({"agent": {"kind": "pid", "proportional": 100}})
 sim = new_simulation(build_world(spec, [builtin_track("simple")]), 0)
 _steer(sim, pid_pilot(spec).memory)
@@ -51,7 +52,7 @@ def test_a_changed_constant_recompiles_the_kernels_that_use_it(tmp_path):
     shutil.copytree(ROOT / "core/redline", tmp_path / "redline")
     where = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     assert [python(TURN, **where) for _ in range(2)] == [["10.0", "0"], ["10.0", "1"]]
-    file = tmp_path / "redline/spec/driving.py"
+    file = tmp_path / "redline/driving/spec.py"
     file.write_text(file.read_text().replace("MAX_TURN_RATE = 10.0", "MAX_TURN_RATE = 7.0"))
     assert python(TURN, **where) == ["7.0", "0"]
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from redline.tracks.track import Track
+from redline.driving.tracks.track import Track
 from redline_gazebo.child import Child
 from redline_ros.graph import ask, master_uri
 from tests.servers import require_gazebo

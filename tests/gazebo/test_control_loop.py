@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 
+from redline.driving.live import LiveDriver
 from redline.errors import UserError
-from redline.live import LiveDriver
 from redline_ros import watchdog
 from redline_ros.control_loop import STOP, ControlLoop
 from tests.support import trained

@@ -4,8 +4,8 @@ import numpy as np
 import psutil
 import pytest
 
-from redline.sim import laser
-from redline.sim.referee import place
+from redline.driving.referee import place
+from redline.driving.sensors import laser
 from redline.spec.options import ImportOptions
 from tests.gazebo.support import UTM, example_circuit, is_listed, robot_node
 from tests.servers import gazebo_is_up, ros_command

@@ -7,14 +7,14 @@ import numpy as np
 import psutil
 import pytest
 
+from redline.driving.laps import LapEvaluator
+from redline.driving.scene import Scene
+from redline.driving.sensors import laser
+from redline.driving.simulator import sense
+from redline.driving.tracks import CIRCUITS
+from redline.driving.tracks.builtin import builtin_track
 from redline.errors import SimulatorBusyError, SimulatorLostError
-from redline.laps import Outing
-from redline.scene import Scene
-from redline.sim import laser
-from redline.sim.loop import sense
 from redline.spec.options import ImportOptions, LapRequest
-from redline.tracks import CIRCUITS
-from redline.tracks.builtin import builtin_track
 from redline_ros.client import GazeboLease, GazeboSimulator
 from tests.gazebo.support import UTM, example_circuit
 from tests.servers import gazebo_is_up, ros_command
@@ -131,7 +131,7 @@ def test_a_run_outlives_a_killed_service_and_learns_the_same(
         return sensed
 
     monkeypatch.setattr(GazeboLease, "step", step)
-    monkeypatch.setattr("redline_trainer.training._CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("redline_trainer.runner.training._CHECKPOINT_SECONDS", 0)
     (run,) = finish(lab, TRAINING).runs
     assert run.policy_sha256 == undisturbed
     assert missed and "waits: " in caplog.text
@@ -182,13 +182,13 @@ def test_a_track_far_from_the_origin_gives_the_same_lap_and_film():
     policy = trained(agent={"kind": "pid"})
 
     def lap_on(track):
-        outing = Outing(policy, track, LapRequest(track="any"))
+        evaluator = LapEvaluator(policy, track, LapRequest(track="any"))
         with when_free(GazeboLease) as lease:
-            attempt = outing.best_attempt(
+            attempt = evaluator.best_attempt(
                 GazeboSimulator(lease, Scene.for_run(policy.driving, track, "flat"))
             )
             frame = lease.view_from(track, "lit", attempt.trace[100])
-        return outing.time_laps(attempt)[0], attempt.trace, frame
+        return evaluator.time_laps(attempt)[0], attempt.trace, frame
 
     near, near_trace, near_frame = lap_on(example_circuit())
     far, far_trace, far_frame = lap_on(example_circuit(UTM))

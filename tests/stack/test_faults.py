@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from redline.arrays import fingerprint
+from redline.formats.arrays import fingerprint
 from tests.servers import healthy
 from tests.support import trained, wait_for
 

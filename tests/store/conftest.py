@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import create_engine
 
 from redline_db.database import Database
-from redline_db.lab import StoreLab
+from redline_lab.store_lab import StoreLab
 from tests import servers
 
 

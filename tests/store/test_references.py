@@ -9,7 +9,7 @@ from redline.errors import FieldError
 from redline.spec.options import ImportOptions, LapRequest, Ranking
 from redline.spec.questions import Question
 from redline_db.models import ContentRow, TrackRow
-from redline_trainer.embedded import work_through
+from redline_trainer.runner.embedded import work_through
 from tests.store.test_sharing import acting
 from tests.store.test_store import SMALL
 from tests.support import SHAPES, finish, outline_csv

@@ -18,12 +18,12 @@ import numpy as np
 import psycopg
 import pytest
 
-from redline.arrays import fingerprint
+from redline.formats.arrays import fingerprint
 from redline.spec.options import LapRequest, Listing, Ranking
 from redline.spec.questions import Question
 from redline_db.database import Database
-from redline_db.lab import StoreLab
-from redline_trainer.embedded import work_through
+from redline_lab.store_lab import StoreLab
+from redline_trainer.runner.embedded import work_through
 
 RELEASES = Path(__file__).with_name("releases")
 STORES = sorted(path.name.removesuffix(".json.xz") for path in RELEASES.glob("*.json.xz"))

@@ -12,7 +12,7 @@ from redline.results import State, User
 from redline.spec.options import ImportOptions, Listing, Ranking, TokenRequest
 from redline_db import leases, tokens
 from redline_db.models import RunRow, TokenRow
-from redline_trainer import execution, tenure
+from redline_trainer.runner import execution, heartbeat
 from tests.store.test_store import SMALL, claim, expire, write
 from tests.support import SHAPES, finish, outline_csv
 
@@ -33,7 +33,7 @@ def test_users_take_turns(lab):
 
 
 def test_a_long_run_makes_way_for_another_user(lab, monkeypatch):
-    monkeypatch.setattr(tenure, "TURN_SECONDS", 0)
+    monkeypatch.setattr(heartbeat, "TURN_SECONDS", 0)
     long = acting(lab, "long").submit({"steps": 10**11})
     lease = claim(lab)
     acting(lab, "short").submit(SMALL)

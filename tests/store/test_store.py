@@ -9,9 +9,9 @@ from sqlalchemy import func, select, text, update
 from redline.errors import ConflictError, FieldError, NotFoundError, UserError
 from redline.spec.options import ImportOptions
 from redline_db import leases
-from redline_db.leases import Effort, LeaseLostError
+from redline_db.leases import LeaseLostError, TrainingProgress
 from redline_db.models import Base, RunRow
-from redline_trainer.execution import execute
+from redline_trainer.runner.execution import execute
 from tests.support import SHAPES, finish, outline_csv
 
 SMALL = {"steps": 20_000, "evaluate": {"tracks": ["simple"]}}
@@ -80,7 +80,7 @@ def test_a_stale_worker_is_fenced_off(lab):
     expire(lab)
     fresh = claim(lab)
     with pytest.raises(LeaseLostError):
-        write(lab, leases.save_checkpoint, stale, Effort(), b"stale")
+        write(lab, leases.save_checkpoint, stale, TrainingProgress(), b"stale")
     execute(lab.database, stale, threading.Event())
     assert lab.run(experiment.id).state == "running"
     execute(lab.database, fresh, threading.Event())
@@ -101,7 +101,7 @@ def test_cancelling_stops_a_claimed_run_and_spares_a_finished_one(lab):
 def test_a_run_that_raises_fails_with_its_reason(lab):
     experiment = lab.submit(SMALL)
     lease = claim(lab)
-    write(lab, leases.save_checkpoint, lease, Effort(), b"damaged")
+    write(lab, leases.save_checkpoint, lease, TrainingProgress(), b"damaged")
     execute(lab.database, lease, threading.Event())
     run = lab.run(experiment.id)
     assert run.state == "failed"

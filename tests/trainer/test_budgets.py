@@ -7,11 +7,11 @@ import jax
 import numba
 import pytest
 
-from redline.compiled import timing_compilation
+from redline.kernels.jit import timing_compilation
 from redline.spec.experiment import parse_run
-from redline_db.leases import Effort
-from redline_trainer import training
+from redline_db.leases import TrainingProgress
 from redline_trainer.agents.card_trainer import CardTrainer
+from redline_trainer.runner import training
 from tests.support import trainer_for
 
 SMALL = {"hidden": [7], "envs": 4, "rollout": 4, "batch": 8}
@@ -50,6 +50,6 @@ def test_epsilon_follows_a_budget_in_seconds(monkeypatch, own, decays):
     spec = parse_run({"task": "chefs_hat", "agent": SMALL | {"kind": "dqn"} | own, "seconds": 60})
     trainer = CardTrainer(spec, None)
     monkeypatch.setattr(training, "time", SimpleNamespace(monotonic=lambda: trainer.steps / 4))
-    tenure = SimpleNamespace(effort=Effort(), check=lambda: None, save=lambda _: None)
-    training.train(spec, trainer, tenure)
+    heartbeat = SimpleNamespace(effort=TrainingProgress(), check=lambda: None, save=lambda _: None)
+    training.train(spec, trainer, heartbeat)
     assert trainer.summary().final_epsilon == pytest.approx(0.03 if decays else 1, abs=0.001)

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from redline.arena import Transition
-from redline.arrays import fingerprint, pack, unpack
+from redline.driving.tracks.builtin import builtin_track
+from redline.formats.arrays import fingerprint, pack, unpack
+from redline.learning.batch_env import Transition
+from redline.learning.policy import Policy
 from redline.networks import greedy_actions
-from redline.policy import Policy
 from redline.spec.agents import DqnAgent, PpoAgent
-from redline.tracks.builtin import builtin_track
 from redline_trainer.agents.dqn import double_target
 from redline_trainer.agents.evolution import centred_ranks
 from redline_trainer.agents.load import deep_trainer

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from redline.camera import ROW_STATES
-from redline.pilots.table import empty_policy
+from redline.driving.controllers.table import empty_policy
+from redline.driving.sensors.camera import ROW_STATES
 from tests.support import trainer_for
 
 # In every state. The step pays 10, and both the learning rate and the discount are a half.
@@ -27,7 +27,7 @@ def first_step(kind, seed, **episode):
         "values": np.tile(VALUES, (ROW_STATES, 1)),
         "visits": np.zeros((ROW_STATES, 3), np.int64),
     }
-    trainer.adopt(empty_policy(3) | known)
+    trainer.load_policy(empty_policy(3) | known)
     trainer.train(1)
     after = trainer.policy()
     ((state, action),) = np.argwhere(after["visits"])

@@ -5,11 +5,11 @@ from typing import Annotated, Literal, get_args
 
 from fastapi import APIRouter, Query, Request, Response
 
+from redline.driving.spec import Car, SimulatorName
 from redline.reporting.summaries import grouped_table, runs_table, tables_of
 from redline.results import UNFINISHED, State
-from redline.spec.driving import Car, SimulatorName
 from redline.spec.options import Listing, Ranking
-from redline_api.pages.rendering import page, see
+from redline_api.pages.rendering import page, redirect
 from redline_api.rest.common import Lab
 from redline_api.rest.experiments import WAKES
 
@@ -58,7 +58,7 @@ def experiment(
 @router.post("/experiments/{experiment_id}/{change}", dependencies=WAKES)
 def change_course(lab: Lab, experiment_id: str, change: Literal["cancel", "resume", "delete"]) -> Response:
     {"cancel": lab.cancel, "resume": lab.resume, "delete": lab.delete}[change](experiment_id)
-    return see("/" if change == "delete" else f"/experiments/{experiment_id}")
+    return redirect("/" if change == "delete" else f"/experiments/{experiment_id}")
 
 
 @router.get("/leaderboards")

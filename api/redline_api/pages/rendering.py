@@ -30,5 +30,5 @@ def page(request: Request, template: str, code: int = 200, /, **context: Any) ->
     return HTMLResponse(text, code, _HEADERS)
 
 
-def see(path: str) -> RedirectResponse:
+def redirect(path: str) -> RedirectResponse:
     return RedirectResponse(path, 303, _HEADERS)

@@ -5,21 +5,21 @@ from typing import Annotated
 import numpy as np
 from fastapi import APIRouter, Path, Query, Request, Response
 
-from redline.arrays import Array
+from redline.driving.sensors.pictures import overlay, png_bytes
+from redline.driving.sensors.render import view_from
+from redline.driving.sensors.vision import line_points
+from redline.driving.spec import DrivingSpec
+from redline.driving.tracks.track import Track
+from redline.driving.vehicles.base import STEP_S
 from redline.errors import NotFoundError, UserError
-from redline.figures.run import figures_of, request_of
-from redline.pictures import overlay, png_bytes
+from redline.formats.arrays import Array
+from redline.reporting.figures.run import figures_of, request_of
 from redline.reporting.summaries import beside_pid
 from redline.results import Explanation, Lap, Run
-from redline.sim.cars import STEP_S
-from redline.sim.render import view_from
-from redline.spec.driving import DrivingSpec
 from redline.spec.questions import Question
-from redline.tracks.track import Track
-from redline.vision import line_points
 from redline_api.pages.rendering import page
 from redline_api.rest.common import Lab
-from redline_db.lab import StoreLab
+from redline_lab.store_lab import StoreLab
 
 router = APIRouter(prefix="/runs/{run_id}")
 Index = Annotated[int, Path(ge=0, lt=2**32)]

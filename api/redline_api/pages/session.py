@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from redline_api.pages.rendering import page, see
+from redline_api.pages.rendering import page, redirect
 from redline_db import tokens
 
 router = APIRouter()
@@ -16,7 +16,7 @@ def _enter(request: Request, token: str) -> Response:
     with request.app.state.database.reading() as connection:
         if tokens.holder(connection, token) is None:
             return page(request, "sign_in", error="That token is not valid.")
-    response = see("/")
+    response = redirect("/")
     secure = request.url.scheme == "https" or request.headers.get("x-forwarded-proto") == "https"
     response.set_cookie(COOKIE, token, _COOKIE_SECONDS, httponly=True, samesite="lax", secure=secure)
     return response
@@ -36,6 +36,6 @@ def sign_in(request: Request, token: Annotated[str, Form()] = "") -> Response:
 
 @router.post("/sign-out")
 def sign_out() -> Response:
-    response = see("/sign-in")
+    response = redirect("/sign-in")
     response.delete_cookie(COOKIE)
     return response

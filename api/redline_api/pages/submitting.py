@@ -9,14 +9,14 @@ from fastapi import APIRouter, Depends, Request, Response
 from starlette.datastructures import FormData
 
 from redline.errors import FieldError, UserError
-from redline.limits import MAX_RUNS
 from redline.spec.base import overlay
 from redline.spec.experiment import with_key
 from redline.spec.experiment_file import decode_experiment
-from redline_api.pages.rendering import page, see
+from redline.spec.limits import MAX_RUNS
+from redline_api.pages.rendering import page, redirect
 from redline_api.rest.common import Lab
 from redline_api.rest.experiments import WAKES
-from redline_db.lab import StoreLab
+from redline_lab.store_lab import StoreLab
 
 router = APIRouter()
 _CHOICES = {
@@ -74,7 +74,7 @@ def submit(request: Request, lab: Lab, form: Annotated[FormData, Depends(_form)]
         digest = hashlib.sha256(ascii(body).encode()).hexdigest()
         seen, _, key = str(form.get("confirm", "")).partition(":")
         if seen == digest:
-            return see(f"/experiments/{lab.submit(body, key[:64]).id}")
+            return redirect(f"/experiments/{lab.submit(body, key[:64]).id}")
         return _show(request, lab, form, size=lab.validate(body), confirm=f"{digest}:{secrets.token_hex(8)}")
     except UserError as error:
         field = getattr(error, "field", "").removeprefix("sweep.")

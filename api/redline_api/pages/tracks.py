@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
 
+from redline.driving.tracks import CIRCUITS
 from redline.errors import UserError
 from redline.spec.options import ImportOptions
-from redline.tracks import CIRCUITS
-from redline_api.pages.rendering import page, see
+from redline_api.pages.rendering import page, redirect
 from redline_api.rest.common import Lab
 
 router = APIRouter(prefix="/tracks")
@@ -25,7 +25,7 @@ def import_track(
 ) -> Response:
     try:
         options = ImportOptions.checked(name=name, scale=scale, replace=bool(replace))
-        return see(f"/tracks?show={lab.import_track(file.file.read(), options).name}")
+        return redirect(f"/tracks?show={lab.import_track(file.file.read(), options).name}")
     except UserError as error:
         return page(
             request,

@@ -8,13 +8,13 @@ from fastapi import Depends, Request, Response
 from fastapi.dependencies.utils import get_dependant
 from starlette.concurrency import run_in_threadpool
 
+from redline.cards.spec import CardsSpec
+from redline.driving.spec import DrivingSpec
 from redline.errors import FieldError
 from redline.spec.base import suggestion
-from redline.spec.cards import CardsSpec
-from redline.spec.driving import DrivingSpec
 from redline.spec.experiment import Heading
 from redline.spec.experiment_file import decode_experiment
-from redline_db.lab import StoreLab
+from redline_lab.store_lab import StoreLab
 
 
 class CardsExperiment(Heading, CardsSpec):

@@ -10,12 +10,12 @@ from fastapi import APIRouter, BackgroundTasks, Depends, Header, Query, Request
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
+from redline.driving.foreign.tables import ForeignTable
 from redline.errors import FieldError, NotFoundError, UnavailableError
-from redline.foreign.tables import ForeignTable
 from redline.results import UNFINISHED, Experiment, ExperimentSummary, Progress, SweepSize
 from redline.spec.options import Listing
 from redline_api.rest.common import EXPERIMENT_BODY, Body, Lab
-from redline_db.lab import StoreLab
+from redline_lab.store_lab import StoreLab
 
 router = APIRouter(tags=["experiments"])
 _POLL_SECONDS = 0.2

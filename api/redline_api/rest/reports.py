@@ -8,10 +8,10 @@ from fastapi.responses import HTMLResponse
 from matplotlib.figure import Figure
 
 from redline.errors import NotFoundError
-from redline.figures.drawing import FORMATS, figure_bytes
-from redline.figures.run import figures_of
-from redline.figures.sweep import sweep_figure
-from redline.figures.track import track_figure
+from redline.reporting.figures.drawing import FORMATS, figure_bytes
+from redline.reporting.figures.run import figures_of
+from redline.reporting.figures.sweep import sweep_figure
+from redline.reporting.figures.track import track_figure
 from redline.reporting.report import report_html
 from redline.reporting.summaries import tables_of
 from redline.spec.base import suggestion

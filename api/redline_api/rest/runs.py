@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from redline.arrays import pack
+from redline.driving.table_export import q_table_csv
+from redline.formats.arrays import pack
 from redline.results import Episodes, Experiment, Lap, QTable, Run
 from redline.spec.options import LapRequest
-from redline.table_export import q_table_csv
 from redline_api.rest.common import CsvResponse, Lab
 from redline_api.rest.experiments import WAKES
 

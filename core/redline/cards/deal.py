@@ -4,8 +4,8 @@ import numpy as np
 
 from redline.cards.moves import DECK, HAND, JOKER, SEATS
 from redline.cards.play import GAME, clear_board
-from redline.chance import pick, random_state
-from redline.compiled import Array, Record, inlined, kernel, new_records
+from redline.kernels.jit import Array, Record, inlined, kernel, new_records
+from redline.kernels.rng import randint, random_state
 
 TARGET_POINTS = 15
 DINNER_IS_SERVED, FOOD_FIGHT = 1, 2
@@ -39,7 +39,7 @@ def _shuffle(game: Record) -> None:
             game.counts[seat, value] = 0
     # Each card goes to one of the places still free, all equally likely.
     for dealt in range(len(DECK)):
-        place = pick(game, len(DECK) - dealt)
+        place = randint(game, len(DECK) - dealt)
         first, second = HAND - game.sizes[0], 2 * HAND - game.sizes[0] - game.sizes[1]
         seat = int(place >= first) + int(place >= second) + int(place >= second + HAND - game.sizes[2])
         game.counts[seat, DECK[dealt]] += 1
@@ -83,11 +83,11 @@ def _special_action(game: Record) -> int:
 @inlined
 def _opener(game: Record) -> int:
     if game.faithful:
-        seat = pick(game, SEATS)
+        seat = randint(game, SEATS)
         while game.counts[seat, JOKER] == 0:
             seat = (seat + 1) & 3
         return seat
-    golden, seat = pick(game, 11), 0
+    golden, seat = randint(game, 11), 0
     while golden >= game.counts[seat, 11]:
         golden, seat = golden - game.counts[seat, 11], seat + 1
     return seat

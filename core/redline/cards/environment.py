@@ -9,10 +9,10 @@ from pettingzoo import AECEnv
 from redline.cards.deal import deal, is_over, new_games
 from redline.cards.moves import ACTIONS, SEATS, card_names
 from redline.cards.play import play
+from redline.cards.spec import CardsSpec
 from redline.cards.view import PLAIN, STANDARD, WIDTHS, board_of, hand_of, look_at
-from redline.compiled import Record
 from redline.errors import FieldError, UserError
-from redline.spec.cards import CardsSpec
+from redline.kernels.jit import Record
 
 _HIGHEST_VALUE = 5.0
 

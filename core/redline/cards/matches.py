@@ -4,23 +4,23 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from redline.cards.batch_env import CardsBatchEnv
 from redline.cards.deal import deal, new_games
 from redline.cards.moves import SEATS
 from redline.cards.play import play
 from redline.cards.players import Player, move_of, scripted_move
-from redline.cards.room import Room
+from redline.cards.spec import CardsSpec, Seating, seating_of
 from redline.cards.view import new_moves
-from redline.compiled import Record
-from redline.intervals import wilson
+from redline.kernels.jit import Record
+from redline.learning.intervals import wilson
 from redline.results import Matches
-from redline.spec.cards import CardsSpec, Seating, seating_of
 
 _BATCH = 5000
 # Above any training seed, so that no evaluation repeats a deal from training.
 _EVALUATION_SEEDS = 1 << 32
 
 
-def _first_places(room: Room, player: Player) -> int:
+def _first_places(room: CardsBatchEnv, player: Player) -> int:
     which, scratch = np.arange(len(room.tables)), new_moves()
     room.clear_tables()
     while len(which):
@@ -40,7 +40,9 @@ def play_matches(spec: CardsSpec, players: Mapping[str, Player], opponents: str 
     played, wins = spec.evaluate.matches, 0
     for first in range(0, played, _BATCH):
         seed = spec.seed + _EVALUATION_SEEDS * (1 + first)
-        room = Room(spec, [seating_of(opponents)], players, min(_BATCH, played - first), seed, roles=False)
+        room = CardsBatchEnv(
+            spec, [seating_of(opponents)], players, min(_BATCH, played - first), seed, roles=False
+        )
         wins += _first_places(room, players["self"])
     low, high = wilson(wins / played, played)
     name = opponents if isinstance(opponents, str) else ", ".join(opponents)

@@ -1,7 +1,7 @@
 """A match of Chef's Hat, move by move. A game is one record, so a batch of them is an array."""
 
 from redline.cards.moves import HAND, JOKER, LONE_JOKER, PARTS, PASS, SEATS
-from redline.compiled import Array, Record, inlined, record_type
+from redline.kernels.jit import Array, Record, inlined, record_type
 
 # The value of an empty board, which every card beats.
 EMPTY = 13

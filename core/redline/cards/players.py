@@ -3,16 +3,16 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from redline.arrays import Arrays
 from redline.cards.moves import JOKER, LONE_JOKER, PASS
 from redline.cards.play import action_index, list_moves, usable_jokers
+from redline.cards.spec import RIVALS, SCRIPTED, CardsSpec
 from redline.cards.view import WIDTHS, look_at, new_moves
-from redline.chance import pick
-from redline.compiled import Array, Record, inlined
 from redline.errors import UserError
+from redline.formats.arrays import Arrays
+from redline.kernels.jit import Array, Record, inlined
+from redline.kernels.rng import randint
+from redline.learning.policy import Policy
 from redline.networks import greedy_actions
-from redline.policy import Policy
-from redline.spec.cards import RIVALS, SCRIPTED, CardsSpec
 
 RANDOM, HIGHEST = range(2)
 
@@ -20,7 +20,7 @@ RANDOM, HIGHEST = range(2)
 @inlined
 def scripted_move(game: Record, script: int, moves: Array) -> int:
     if script == RANDOM:
-        return int(moves[pick(game, list_moves(game, usable_jokers(game), moves))])
+        return int(moves[randint(game, list_moves(game, usable_jokers(game), moves))])
     hand, jokers = game.counts[game.turn], usable_jokers(game)
     for value in range(min(game.board_value, JOKER) - 1, 10 if game.opening else 0, -1):
         if hand[value] and hand[value] + jokers >= game.board_size:

@@ -13,10 +13,10 @@ from redline.cards.deal import exchange, is_over, new_games, open_match
 from redline.cards.moves import COPIES, HAND, JOKER, SEATS
 from redline.cards.play import play
 from redline.cards.view import PLAIN, STANDARD, board_of, hand_of, look_at
-from redline.compiled import Record
 from redline.errors import UserError
-from redline.limits import MAX_MATCH_BYTES
+from redline.kernels.jit import Record
 from redline.spec.base import explain
+from redline.spec.limits import MAX_MATCH_BYTES
 
 Seat = Annotated[int, Field(ge=0, lt=SEATS)]
 Card = Annotated[int, Field(ge=1, le=JOKER)]

@@ -4,7 +4,7 @@ import numpy as np
 
 from redline.cards.moves import ACTIONS, COPIES, HAND, JOKER, SEATS
 from redline.cards.play import BOARD_SLOTS, EMPTY, list_moves, usable_jokers
-from redline.compiled import Array, Record, inlined
+from redline.kernels.jit import Array, Record, inlined
 
 PLAIN = BOARD_SLOTS + HAND
 STANDARD = PLAIN + ACTIONS

@@ -4,8 +4,8 @@ import numpy as np
 
 from redline.errors import FieldError, UserError
 from redline.explain.estimator import NO_FINAL_REWARD, NO_Q, Estimator
-from redline.explain.subject import Situations, Subject
-from redline.intervals import wilson
+from redline.explain.task import ExplainableTask, StateBatch
+from redline.learning.intervals import wilson
 from redline.results import Explanation, Method, Option
 from redline.spec.questions import Question
 
@@ -31,12 +31,12 @@ def _compare(chosen: Option, other: Option) -> str:
 
 
 def _options(
-    subject: Subject, estimator: Estimator, now: Situations, method: Method
+    subject: ExplainableTask, estimator: Estimator, now: StateBatch, method: Method
 ) -> tuple[list[Option], int]:
     """`now` holds one or more guesses at the same moment."""
     legal, guesses = np.flatnonzero(now.masks[0]), len(now.keys)
     every, options = (
-        Situations(*(np.repeat(part, len(legal), axis=0) for part in now)),
+        StateBatch(*(np.repeat(part, len(legal), axis=0) for part in now)),
         np.tile(legal, guesses),
     )
     scores = every.scores[np.arange(len(options)), options]
@@ -62,7 +62,9 @@ def _options(
     return sorted(listed, key=lambda option: -(option.probability or 0)), int(found.state_visits[0])
 
 
-def answer(subject: Subject, estimator: Estimator, now: Situations, question: Question) -> Explanation:
+def answer(
+    subject: ExplainableTask, estimator: Estimator, now: StateBatch, question: Question
+) -> Explanation:
     options, experience = _options(subject, estimator, now, question.method)
     chosen = next(option for option in options if option.action == np.bincount(now.chosen).argmax())
     others = [option for option in options if option is not chosen]

@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import expit, logit
 
-from redline.arrays import Array, Arrays
 from redline.explain import methods
-from redline.explain.subject import Subject
+from redline.explain.task import ExplainableTask
 from redline.explain.trials import Trials, run_trials
-from redline.intervals import Z
+from redline.formats.arrays import Array, Arrays
+from redline.learning.intervals import Z
 from redline.results import METHODS, Method, Reliability
 
 # Several value functions, whose disagreement is the uncertainty.
@@ -38,7 +38,7 @@ class Estimator:
     arrays: Arrays
 
     @classmethod
-    def fit(cls, subject: Subject) -> tuple[Self, dict[Method, Reliability]]:
+    def fit(cls, subject: ExplainableTask) -> tuple[Self, dict[Method, Reliability]]:
         """Three separate sets of trials fit it, calibrate it and judge it."""
         rng = np.random.default_rng(_SEED)
         past, held_out, fresh = (run_trials(subject, count, rng) for count in subject.trials)
@@ -66,7 +66,7 @@ class Estimator:
         )
         return estimator, estimator._judge(fresh, subject)
 
-    def _judge(self, fresh: Trials, subject: Subject) -> dict[Method, Reliability]:
+    def _judge(self, fresh: Trials, subject: ExplainableTask) -> dict[Method, Reliability]:
         chances = self.estimate(fresh.keys, fresh.options, fresh.scores, fresh.inputs[:, 0]).chances
         report = dict.fromkeys(METHODS, Reliability(note=NO_Q))
         for method, said in chances.items():

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit
 
-from redline.arrays import Array, Arrays
 from redline.explain.trials import Trials
+from redline.formats.arrays import Array, Arrays
 from redline.networks import forward, new_network
 from redline.results import Reliability, ReliabilityBin
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from redline.arrays import Array
-from redline.cores import cores
-from redline.explain.subject import Subject
+from redline.explain.task import ExplainableTask
+from redline.formats.arrays import Array
+from redline.runtime.cores import cores
 
 # How often a trial begins with an action that the agent may not have taken.
 _DEVIATE = 0.5
@@ -34,7 +34,7 @@ def _random_options(rng: np.random.Generator, masks: Array) -> Array:
     return np.asarray((masks.cumsum(axis=1, dtype=np.int16) > places[:, None]).argmax(axis=1))
 
 
-def _batch(subject: Subject, size: int, rng: np.random.Generator) -> Trials:
+def _batch(subject: ExplainableTask, size: int, rng: np.random.Generator) -> Trials:
     # Above any training seed.
     arena = subject.arena(size, int(rng.integers(2**40, 2**50)))
     arena.reset()
@@ -70,7 +70,7 @@ def _batch(subject: Subject, size: int, rng: np.random.Generator) -> Trials:
     return Trials(keys, firsts, scores, outcomes, inputs, reached)
 
 
-def run_trials(subject: Subject, count: int, rng: np.random.Generator) -> Trials:
+def run_trials(subject: ExplainableTask, count: int, rng: np.random.Generator) -> Trials:
     sizes = [min(subject.batch, count - done) for done in range(0, count, subject.batch)]
     with ThreadPoolExecutor(min(cores(), _MOST_THREADS)) as pool:
         batches = list(pool.map(partial(_batch, subject), sizes, rng.spawn(len(sizes))))

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from redline.arrays import Array
+from redline.driving.tracks.track import Track
+from redline.driving.vehicles.base import STEP_S
 from redline.errors import UserError
-from redline.sim.cars import STEP_S
-from redline.tracks.track import Track
+from redline.formats.arrays import Array
 
 _MAP_PX, _MARGIN_PX = 170, 12
 _INK, _CAR = (25, 30, 40), (255, 0, 0)

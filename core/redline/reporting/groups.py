@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from scipy.special import stdtrit
 
+from redline.driving.spec import Evaluation
 from redline.reporting.table import Cell, setting
 from redline.results import Lap, Run
 from redline.spec.base import swept_value
-from redline.spec.driving import Evaluation
 from redline.spec.options import lap_requests
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from redline.reader import Reader
 from redline.reporting.groups import lap_counts, planned_laps
+from redline.reporting.reader import Reader
 from redline.results import Lap, Run
 
 _DRIVING_RULE = (

@@ -8,11 +8,11 @@ from itertools import islice
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from redline.figures.drawing import figure_bytes
-from redline.figures.run import figures_of
-from redline.figures.sweep import sweep_figure
-from redline.reader import Reader
+from redline.reporting.figures.drawing import figure_bytes
+from redline.reporting.figures.run import figures_of
+from redline.reporting.figures.sweep import sweep_figure
 from redline.reporting.ranking import best_run, rule_for
+from redline.reporting.reader import Reader
 from redline.reporting.summaries import tables_of
 from redline.reporting.table import shown
 from redline.results import Experiment

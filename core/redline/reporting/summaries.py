@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from statistics import fmean
 
-from redline.reader import Reader
+from redline.driving.reference import Conditions, reference_pid
 from redline.reporting.groups import group_runs, headings_of, measures, planned_laps
-from redline.reporting.reference import Conditions, reference_pid
+from redline.reporting.reader import Reader
 from redline.reporting.table import Cell, Table, setting
 from redline.results import Experiment, Lap, Run
 from redline.spec.base import swept_value

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from redline.limits import MAX_EXPERIENCE_BYTES, MAX_STEPS
 from redline.spec.base import Count, Number, Section, Share, known_kind, refuse
+from redline.spec.limits import MAX_EXPERIENCE_BYTES, MAX_STEPS
 
 THESIS_TABLE = {
     "learning_rate": 0.8,

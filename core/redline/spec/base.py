@@ -17,8 +17,8 @@ from pydantic import (
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from redline.errors import FieldError
-from redline.limits import MAX_STEPS
-from redline.names import NAME_PATTERN, fold_name
+from redline.spec.limits import MAX_STEPS
+from redline.spec.names import NAME_PATTERN, fold_name
 
 Model = TypeVar("Model", bound=BaseModel)
 _UNION_KEYS = ("agent", "actions", "perception", "track")

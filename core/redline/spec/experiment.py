@@ -8,12 +8,12 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from redline.cards.spec import CardsSpec
+from redline.driving.spec import DrivingSpec
 from redline.errors import FieldError, NotFoundError
-from redline.limits import MAX_RUNS
 from redline.results import Run
 from redline.spec.base import RunId, Section, overlay, section_of, suggestion, swept_value, validate
-from redline.spec.cards import CardsSpec
-from redline.spec.driving import DrivingSpec
+from redline.spec.limits import MAX_RUNS
 from redline.spec.unused import refuse_unused
 
 RunSpec = DrivingSpec | CardsSpec

@@ -8,8 +8,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from redline.errors import UserError
-from redline.files import read_limited
-from redline.limits import MAX_EXPERIMENT_BYTES
+from redline.formats.files import read_limited
+from redline.spec.limits import MAX_EXPERIMENT_BYTES
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

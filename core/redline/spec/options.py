@@ -4,12 +4,12 @@ from typing import Any
 
 from pydantic import Field
 
-from redline.limits import MAX_PAGE, MAX_ROWS
+from redline.driving.sensors.base import POINT_ROWS, Row
+from redline.driving.spec import Car, Direction, Evaluation, LapOptions, Look, SimulatorName
+from redline.driving.tracks import DEFAULT_STRIPE_M
 from redline.results import State
 from redline.spec.base import Count, Number, Section, TrackName
-from redline.spec.driving import Car, Direction, Evaluation, LapOptions, Look, SimulatorName
-from redline.spec.perception import POINT_ROWS, Row
-from redline.tracks import DEFAULT_STRIPE_M
+from redline.spec.limits import MAX_PAGE, MAX_ROWS
 
 
 class ImportOptions(Section):

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from redline.cards.moves import HAND, JOKER
+from redline.driving.spec import Direction, Look, SimulatorName
 from redline.results import Method
 from redline.spec.base import Count, Number, Section, TrackName, refuse
-from redline.spec.driving import Direction, Look, SimulatorName
 from redline.spec.options import LapRequest
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import Field
 
-from redline.limits import MAX_STEPS
 from redline.spec.base import Count, Number, RunId, Section
+from redline.spec.limits import MAX_STEPS
 
 
 class RunKeys(Section):

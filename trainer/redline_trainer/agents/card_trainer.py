@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from redline.arrays import Array, Arrays
+from redline.cards.batch_env import CardsBatchEnv
 from redline.cards.players import Network, cast, own_part
-from redline.cards.room import Room
-from redline.policy import Policy
+from redline.cards.spec import CardsSpec, Seating
+from redline.formats.arrays import Array, Arrays
+from redline.learning.policy import Policy
+from redline.learning.trainer import Trainer
 from redline.results import Training
 from redline.spec.agents import DeepAgent
-from redline.spec.cards import CardsSpec, Seating
 from redline_trainer.agents.load import deep_trainer
-from redline_trainer.agents.trainer import Trainer
 
 
 def _as_seen_by(rival: str, seating: Seating) -> Seating:
@@ -22,7 +22,7 @@ def _as_seen_by(rival: str, seating: Seating) -> Seating:
 class CardTrainer(Trainer):
     def __init__(self, spec: CardsSpec, find_policy: Callable[[str], Policy]) -> None:
         self._spec, self._players = spec, cast(Policy(spec, {}), find_policy)
-        self._rooms: dict[str, Room] = {}
+        self._rooms: dict[str, CardsBatchEnv] = {}
         self._trainers: dict[str, Trainer] = {}
         # The run's own agent goes by the empty name.
         for number, name in enumerate(["", *spec.rivals]):
@@ -34,7 +34,9 @@ class CardTrainer(Trainer):
             )
             seed = spec.seed + (number << 60)
             assert isinstance(own.agent, DeepAgent)
-            self._rooms[name] = Room(spec, seatings, self._players, own.agent.envs, seed, roles=spec.roles)
+            self._rooms[name] = CardsBatchEnv(
+                spec, seatings, self._players, own.agent.envs, seed, roles=spec.roles
+            )
             self._trainers[name] = deep_trainer(own.agent, self._rooms[name], seed)
         self._own = self._trainers[""]
         self._seated = {name for seating in spec.seatings for name in seating} | (
@@ -74,10 +76,10 @@ class CardTrainer(Trainer):
     def policy(self) -> Arrays:
         return self._gather(lambda trainer: trainer.policy())
 
-    def adopt(self, policy: Arrays) -> None:
+    def load_policy(self, policy: Arrays) -> None:
         for name, trainer in self._trainers.items():
             if part := own_part(policy, name):
-                trainer.adopt(part)
+                trainer.load_policy(part)
 
     def checkpoint(self) -> Arrays:
         return self._gather(lambda trainer: trainer.checkpoint())

@@ -7,11 +7,11 @@ import jax
 import numpy as np
 import optax
 
-from redline.arena import Arena
-from redline.arrays import Array, Arrays
+from redline.formats.arrays import Array, Arrays
+from redline.learning.batch_env import BatchEnv
+from redline.learning.trainer import Trainer
 from redline.results import Training
 from redline.spec.agents import DeepAgent
-from redline_trainer.agents.trainer import Trainer
 
 Params = dict[str, Any]
 ADAM = optax.scale_by_adam(eps=1e-5)
@@ -33,7 +33,7 @@ class DeepTrainer(Trainer):
     # The network first, and then whatever else an update changes.
     _learned: tuple[Any, ...]
 
-    def __init__(self, agent: DeepAgent, arena: Arena, seed: int) -> None:
+    def __init__(self, agent: DeepAgent, arena: BatchEnv, seed: int) -> None:
         self._settings, self._arena, self._seed = agent, arena, seed
         self._compiled = False
         self._iteration = np.zeros((), np.int64)

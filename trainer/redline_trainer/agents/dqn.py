@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from redline.arena import Arena
-from redline.arrays import Arrays
+from redline.formats.arrays import Arrays
+from redline.learning.batch_env import BatchEnv
 from redline.networks import ACTOR, SOFTMAX, forward, new_network
 from redline.results import Training
 from redline.spec.agents import DqnAgent
@@ -55,16 +55,16 @@ def _learn(learned: Any, batches: Batch, rate: Any, scale: Any, target_rate: Any
 class DqnTrainer(DeepTrainer):
     """Its policy is the target network, which as an average is the steadier of the two."""
 
-    def __init__(self, agent: DqnAgent, arena: Arena, seed: int) -> None:
+    def __init__(self, agent: DqnAgent, arena: BatchEnv, seed: int) -> None:
         super().__init__(agent, arena, seed)
         self._agent, self._replay = agent, Replay(arena, agent.replay)
         shape, actions = arena.observations.shape[1:], arena.masks.shape[1]
         network = new_network(np.random.default_rng([seed, 0]), ACTOR, shape, agent.hidden, actions, 0.1)
-        self.adopt(
+        self.load_policy(
             network | ({f"{ACTOR}.{SOFTMAX}": np.zeros(0, np.float32)} if agent.output == "softmax" else {})
         )
 
-    def adopt(self, policy: Arrays) -> None:
+    def load_policy(self, policy: Arrays) -> None:
         params = jax.device_put(policy)
         self._learned = (params, params, ADAM.init(params))
 

@@ -10,32 +10,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from redline.arrays import Arrays
-from redline.compiled import Array, Record, inlined, kernel, new_record
-from redline.cores import cores
+from redline.driving.controllers.table import best_action, issue
+from redline.driving.observation import new_observations, observe
+from redline.driving.own_reward import with_own_reward
+from redline.driving.records import add_episodes
+from redline.driving.referee import failed
+from redline.driving.setup import NEVER, build_world, new_simulation
+from redline.driving.simulator import Actor, FastSimulator, Simulator, advance
+from redline.driving.spec import DrivingSpec
+from redline.driving.state import EPISODES, Ending, Simulation
+from redline.driving.tracks.track import Track
+from redline.driving.vehicles.base import scaled_command
+from redline.formats.arrays import Arrays
+from redline.kernels.jit import Array, Record, inlined, kernel, new_record
+from redline.learning.trainer import Trainer
 from redline.networks import ACTOR, new_network
-from redline.pilots.table import best_action, issue
 from redline.results import Training
-from redline.reward_files import RewardFile
-from redline.sim.cars import scaled_command
-from redline.sim.loop import Actor, FastSimulator, Simulator, advance
-from redline.sim.observation import new_observations, observe
-from redline.sim.own_reward import with_own_reward
-from redline.sim.records import add_episodes
-from redline.sim.referee import failed
-from redline.sim.setup import NEVER, build_world, new_simulation
-from redline.sim.state import EPISODES, Ending, Simulation
+from redline.runtime.cores import cores
 from redline.spec.agents import EvolutionAgent
-from redline.spec.driving import DrivingSpec
-from redline.tracks.track import Track
-from redline_trainer.agents.trainer import Trainer
+from redline.spec.reward_files import RewardFile
 
 _MOMENTUM, _SQUARES = 0.9, 0.99
 
 
 class Candidate(NamedTuple):
     # Each layer's weights and then its biases, end to end.
-    genes: Array
+    params: Array
     seen: Array
     hidden: Array
     outputs: Array
@@ -44,12 +44,12 @@ class Candidate(NamedTuple):
 
 
 @inlined
-def _layer(genes: Array, inputs: Array, outputs: Array) -> None:
+def _layer(params: Array, inputs: Array, outputs: Array) -> None:
     units = len(outputs)
     for unit in range(units):
-        total = genes[np.uint64(len(inputs) * units + unit)]
+        total = params[np.uint64(len(inputs) * units + unit)]
         for row in range(len(inputs)):
-            total += inputs[row] * genes[np.uint64(row * units + unit)]
+            total += inputs[row] * params[np.uint64(row * units + unit)]
         outputs[unit] = total
 
 
@@ -59,10 +59,10 @@ def _respond(sim: Simulation, candidate: Candidate) -> bool:
     score.reward += drive.reward
     score.failures += failed(drive)
     observe(sim, candidate.seen)
-    _layer(candidate.genes, candidate.seen, hidden)
+    _layer(candidate.params, candidate.seen, hidden)
     for unit in range(len(hidden)):
         hidden[unit] = max(hidden[unit], 0.0)
-    _layer(candidate.genes[(len(candidate.seen) + 1) * len(hidden) :], hidden, outputs)
+    _layer(candidate.params[(len(candidate.seen) + 1) * len(hidden) :], hidden, outputs)
     if len(candidate.commands):
         issue(candidate.commands, best_action(outputs, drive), drive)
     else:
@@ -98,46 +98,46 @@ class EvolutionTrainer(Trainer):
         self._outputs = len(spec.commands) or 2
         rng = np.random.default_rng([spec.seed, 0])
         self._form = new_network(rng, ACTOR, spec.observation_shape, agent.hidden, self._outputs, 0.1)
-        self._genes, self._momentum, self._squares = np.zeros(
+        self._params, self._momentum, self._squares = np.zeros(
             (3, sum(part.size for part in self._form.values()))
         )
         self._generation = np.zeros((), np.int64)
-        self.adopt(self._form)
+        self.load_policy(self._form)
 
     @property
     def steps(self) -> int:
         return int(self._notes.drive.steps)
 
     def _try_out(self, sim: Simulation, population: Array, starts: int, until: int = NEVER) -> list[Record]:
-        genes, hidden, outputs = (
-            np.zeros(n, np.float32) for n in (len(self._genes), *self._agent.hidden, self._outputs)
+        params, hidden, outputs = (
+            np.zeros(n, np.float32) for n in (len(self._params), *self._agent.hidden, self._outputs)
         )
         seen, commands = (
             new_observations(self._spec, 1)[0],
             np.array(self._spec.commands, float).reshape(-1, 2),
         )
         scores = []
-        for genes[:] in population:
+        for params[:] in population:
             drive, score = sim.drive, new_record(EPISODES)
             drive.random, drive.ending, drive.steps, drive.episodes = starts, Ending.TIME_LIMIT, 0, 0
-            candidate = Candidate(genes, seen, hidden, outputs, commands, score)
+            candidate = Candidate(params, seen, hidden, outputs, commands, score)
             self._simulator.run(sim, Actor(candidate, _respond, _drive_fast), until)
             scores.append((drive.episodes, drive.steps, score.reward, score.failures))
         return scores
 
     def train(self, until: int) -> None:
         # Compiling in this thread keeps it off the run's clock.
-        self._try_out(self._sims[0], self._genes[None], 0, until=0)
+        self._try_out(self._sims[0], self._params[None], 0, until=0)
         with ThreadPoolExecutor(len(self._sims)) as pool:
             while self.steps < until:
-                self._breed(pool)
+                self._run_generation(pool)
 
-    def _breed(self, pool: ThreadPoolExecutor) -> None:
+    def _run_generation(self, pool: ThreadPoolExecutor) -> None:
         agent, rng = self._agent, np.random.default_rng([self._spec.seed, 1, int(self._generation)])
         decay = agent.decay(self._schedule_steps(agent))
-        changes = rng.standard_normal((agent.population // 2, len(self._genes)))
+        changes = rng.standard_normal((agent.population // 2, len(self._params)))
         changes = np.concatenate([changes, -changes])
-        population = self._genes + agent.spread * decay**0.5 * changes
+        population = self._params + agent.spread * decay**0.5 * changes
         shares, starts = np.array_split(population, len(self._sims)), int(rng.integers(2**63))
         tried = pool.map(lambda sim, share: self._try_out(sim, share, starts), self._sims, shares)
         scores = np.array([score for share in tried for score in share], EPISODES)
@@ -148,19 +148,19 @@ class EvolutionTrainer(Trainer):
         self._momentum += (1 - _MOMENTUM) * (slope - self._momentum)
         self._squares += (1 - _SQUARES) * (slope * slope - self._squares)
         size = np.sqrt(self._squares / (1 - _SQUARES ** int(self._generation))) + 1e-9
-        self._genes += agent.learning_rate * decay * self._momentum / size
+        self._params += agent.learning_rate * decay * self._momentum / size
 
         notes, totals = self._notes, [scores[name].sum() for name in EPISODES.names or ()]
         add_episodes(notes.tally, notes.history, *totals)
         notes.drive.episodes += totals[0]
         notes.drive.steps += totals[1]
 
-    def adopt(self, policy: Arrays) -> None:
-        self._genes[:] = np.concatenate([policy[name].ravel() for name in self._form])
+    def load_policy(self, policy: Arrays) -> None:
+        self._params[:] = np.concatenate([policy[name].ravel() for name in self._form])
 
     def policy(self) -> Arrays:
         parts = np.split(
-            self._genes.astype(np.float32), np.cumsum([part.size for part in self._form.values()])
+            self._params.astype(np.float32), np.cumsum([part.size for part in self._form.values()])
         )
         return {
             name: part.reshape(form.shape)
@@ -174,7 +174,7 @@ class EvolutionTrainer(Trainer):
             "history": self._notes.history,
         }
         return notes | {
-            "genes": self._genes,
+            "params": self._params,
             "momentum": self._momentum,
             "squares": self._squares,
             "generation": self._generation,

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
-from redline.arena import Arena
-from redline.fleet import Fleet
-from redline.reward_files import RewardFile
-from redline.sim.loop import Simulator
+from redline.driving.batch_env import DrivingBatchEnv
+from redline.driving.simulator import Simulator
+from redline.driving.spec import DrivingSpec
+from redline.driving.tracks.track import Track
+from redline.learning.batch_env import BatchEnv
+from redline.learning.trainer import Trainer
 from redline.spec.agents import (
     DeepAgent,
     DqnAgent,
@@ -14,14 +16,12 @@ from redline.spec.agents import (
     PpoAgent,
     TableAgent,
 )
-from redline.spec.driving import DrivingSpec
-from redline.tracks.track import Track
+from redline.spec.reward_files import RewardFile
 from redline_trainer.agents.evolution import EvolutionTrainer
 from redline_trainer.agents.table_trainer import TableTrainer
-from redline_trainer.agents.trainer import Trainer
 
 
-def deep_trainer(agent: DeepAgent, arena: Arena, seed: int) -> Trainer:
+def deep_trainer(agent: DeepAgent, arena: BatchEnv, seed: int) -> Trainer:
     from redline_trainer.agents.dqn import DqnTrainer
     from redline_trainer.agents.ppo import PpoTrainer
 
@@ -38,5 +38,5 @@ def new_trainer(
     if isinstance(agent, EvolutionAgent):
         return EvolutionTrainer(spec, tracks, simulator, reward)
     assert not isinstance(agent, PidAgent)
-    fleet = Fleet(spec, tracks, agent.envs, simulator, reward)
+    fleet = DrivingBatchEnv(spec, tracks, agent.envs, simulator, reward)
     return deep_trainer(agent, fleet, spec.seed)

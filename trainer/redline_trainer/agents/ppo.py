@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from redline.arena import Arena
-from redline.arrays import Arrays
+from redline.formats.arrays import Arrays
+from redline.learning.batch_env import BatchEnv
 from redline.networks import ACTOR, forward, new_network
 from redline.spec.agents import PpoAgent
 from redline_trainer.agents.deep import ADAM, DeepTrainer, Params, descend, stand_in
@@ -107,7 +107,7 @@ def _learn(learned: Any, rollout: Rollout, order: Any, settings: _Settings) -> A
 
 
 class PpoTrainer(DeepTrainer):
-    def __init__(self, agent: PpoAgent, arena: Arena, seed: int) -> None:
+    def __init__(self, agent: PpoAgent, arena: BatchEnv, seed: int) -> None:
         super().__init__(agent, arena, seed)
         self._agent = agent
         rng, shape, actions = (
@@ -119,9 +119,9 @@ class PpoTrainer(DeepTrainer):
         policy |= new_network(rng, _CRITIC, shape, agent.hidden, 1, 1.0)
         if arena.continuous:
             policy[_SPREAD] = np.full(actions, np.log(agent.spread), np.float32)
-        self.adopt(policy)
+        self.load_policy(policy)
 
-    def adopt(self, policy: Arrays) -> None:
+    def load_policy(self, policy: Arrays) -> None:
         params = jax.device_put(policy)
         self._learned = (params, ADAM.init(params))
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from redline.arena import Arena, Transition
-from redline.arrays import Array, Arrays
+from redline.formats.arrays import Array, Arrays
+from redline.learning.batch_env import BatchEnv, Transition
 
 
 class Batch(NamedTuple):
@@ -21,7 +21,7 @@ class Batch(NamedTuple):
 
 
 class Replay:
-    def __init__(self, arena: Arena, capacity: int) -> None:
+    def __init__(self, arena: BatchEnv, capacity: int) -> None:
         size = len(arena.observations)
         self._length = capacity // size
         like = {"observations": arena.observations, "masks": arena.masks}

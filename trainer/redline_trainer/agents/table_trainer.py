@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from redline.arrays import Arrays
-from redline.chance import random_state
-from redline.compiled import Array, new_record
-from redline.limits import MAX_TABLE_VALUES
-from redline.pilots.table import advice_slot, empty_policy, find_slot, load_table, table_policy
+from redline.driving.controllers.table import advice_slot, empty_policy, find_slot, load_table, table_policy
+from redline.driving.own_reward import with_own_reward
+from redline.driving.setup import build_world, new_simulation
+from redline.driving.simulator import Actor, Simulator
+from redline.driving.spec import DrivingSpec
+from redline.driving.tracks.track import Track
+from redline.formats.arrays import Arrays
+from redline.kernels.jit import Array, new_record
+from redline.kernels.rng import random_state
+from redline.learning.trainer import Trainer
 from redline.results import Training
-from redline.reward_files import RewardFile
-from redline.sim.loop import Actor, Simulator
-from redline.sim.own_reward import with_own_reward
-from redline.sim.setup import build_world, new_simulation
 from redline.spec.agents import TableAgent
-from redline.spec.driving import DrivingSpec
-from redline.tracks.track import Track
+from redline.spec.limits import MAX_TABLE_VALUES
+from redline.spec.reward_files import RewardFile
 from redline_trainer.agents.tabular import MIND, SETTINGS, Learner, respond, train_fast
-from redline_trainer.agents.trainer import Trainer
 
 _EXPLORATION_STREAM = 1
 
@@ -55,11 +55,11 @@ class TableTrainer(Trainer):
                     f"the Q-table has outgrown {MAX_TABLE_VALUES:,} values; use fewer rows, or less noise"
                 )
             if 2 * self._learner.mind.states >= len(self._learner.table.codes):
-                self.adopt(self.policy())
+                self.load_policy(self.policy())
             if self.steps >= until:
                 return
 
-    def adopt(self, policy: Arrays) -> None:
+    def load_policy(self, policy: Arrays) -> None:
         table, mind = load_table(self._spec, policy), self._learner.mind
         mind.states = len(policy["states"])
         mind.slot = find_slot(table.codes, mind.code)
@@ -81,7 +81,7 @@ class TableTrainer(Trainer):
 
     def restore(self, checkpoint: Arrays) -> None:
         super().restore(checkpoint)
-        self.adopt(checkpoint)
+        self.load_policy(checkpoint)
 
     def summary(self) -> Training:
         tally = self._sim.tally

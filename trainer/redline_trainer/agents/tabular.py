@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from redline.chance import pick, spread, uniform
-from redline.compiled import Array, Record, inlined, kernel, record_type
-from redline.pilots.table import (
+from redline.driving.controllers.table import (
     EMPTY,
     Table,
     acting_slot,
@@ -16,9 +14,11 @@ from redline.pilots.table import (
     issue,
     state_of,
 )
-from redline.sim.loop import advance
-from redline.sim.referee import failed
-from redline.sim.state import Ending, Simulation
+from redline.driving.referee import failed
+from redline.driving.simulator import advance
+from redline.driving.state import Ending, Simulation
+from redline.kernels.jit import Array, Record, inlined, kernel, record_type
+from redline.kernels.rng import randint, spread, uniform
 from redline_trainer.agents.updates import step_size, td_target, toward
 
 _DECAY_STEPS = 1000
@@ -52,7 +52,7 @@ def _noisy_best(values: Array, mind: Record) -> int:
     for value in values:
         scale = max(scale, abs(value))
     if scale == 0.0:
-        return pick(mind, len(values))
+        return randint(mind, len(values))
     best, top = 0, -np.inf
     for action in range(len(values)):
         noisy = values[action] + spread(mind, 0.5 * scale)
@@ -65,7 +65,7 @@ def _noisy_best(values: Array, mind: Record) -> int:
 def choose(values: Array, settings: Record, mind: Record) -> int:
     if uniform(mind) >= mind.epsilon:
         return best_action(values, mind)
-    return _noisy_best(values, mind) if settings.value_noise else pick(mind, len(values))
+    return _noisy_best(values, mind) if settings.value_noise else randint(mind, len(values))
 
 
 @inlined

@@ -1,6 +1,6 @@
 """The mathematics of one-step temporal-difference learning."""
 
-from redline.compiled import inlined
+from redline.kernels.jit import inlined
 
 
 @inlined

@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from redline.arrays import pack, unpack
+from redline.formats.arrays import pack, unpack
 
 revision = "0002"
 down_revision = "0001"

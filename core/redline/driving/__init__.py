@@ -1,0 +1,1 @@
+"""The driving task: its spec, simulator, laps and environments."""

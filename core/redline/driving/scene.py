@@ -1,0 +1,73 @@
+"""What an outside simulator must build for a run: the track, the car, and only the sensors that it uses."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+from redline.driving.sensors import camera
+from redline.driving.spec import DrivingSpec
+from redline.driving.tracks.track import Track
+from redline.formats.arrays import pack, unpack
+
+_ORIGIN_GRID_M = 1000.0
+
+
+class Lens(NamedTuple):
+    width: int
+    height: int
+    focal_y: float
+    # The horizon's distance from the top edge, in pixels.
+    horizon: float
+    # The rows of the rendered image that are passed on.
+    kept: list[int] | slice
+
+
+@dataclass(frozen=True)
+class Scene:
+    track: Track
+    car: str = "planar"
+    look: str = "flat"
+    # The camera gives these rows of a full frame, or else a whole frame of this width and height.
+    rows: tuple[int, ...] = ()
+    frame: tuple[int, ...] = ()
+    laser: bool = False
+
+    @classmethod
+    def for_run(cls, spec: DrivingSpec, track: Track, look: str) -> Self:
+        sensor = spec.perception
+        if sensor.kind == "pixels":
+            return cls(track, spec.car, look, frame=(sensor.width, sensor.height))
+        return cls(track, spec.car, look, rows=spec.rows, laser=sensor.kind == "laser")
+
+    @property
+    def lens(self) -> Lens | None:
+        if self.rows:
+            top = min(self.rows)
+            height = max(self.rows) - top + 1
+            return Lens(camera.WIDTH_PX, height, camera.FOCAL_PX, -top, [row - top for row in self.rows])
+        if self.frame:
+            width, height = self.frame
+            return Lens(width, height, camera.FOCAL_PX * height / camera.HEIGHT_PX, height / 2, slice(None))
+        return None
+
+    @property
+    def origin(self) -> complex:
+        """The whole kilometres nearest the track's middle, as x + iy."""
+        places = self.track.points[:, :2]
+        middle = (places.min(axis=0) + places.max(axis=0)) / 2
+        return complex(*(middle / _ORIGIN_GRID_M).round() * _ORIGIN_GRID_M)
+
+    def centred(self) -> Self:
+        """Moved by `-origin`. Renderers use 32-bit floats, which hold a UTM northing only to half a metre."""
+        track = self.track
+        moved = Track.from_line(track.line - self.origin, track.right_m, track.left_m, track.stripe_m)
+        return replace(self, track=moved)
+
+    def to_bytes(self) -> bytes:
+        settings = json.dumps([self.car, self.look, self.rows, self.frame, self.laser])
+        return pack({"points": self.track.points, "stripe_m": self.track.stripe_m, "settings": settings})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        car, look, rows, frame, laser = json.loads(str(unpack(data)["settings"]))
+        return cls(Track.from_bytes(data), car, look, tuple(rows), tuple(frame), laser)

@@ -1,0 +1,56 @@
+"""Reading an uploaded frame, and showing what perception makes of it."""
+
+import base64
+import io
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from redline.driving.sensors import camera
+from redline.driving.sensors.vision import full_size, line_points, red_mask
+from redline.errors import UserError
+from redline.kernels.jit import Array
+from redline.results import Perceived
+from redline.spec.limits import MAX_FRAME_PIXELS
+
+_MASK, _ROW, _POINT = (255, 220, 0), (255, 255, 255), (0, 230, 255)
+
+
+def read_frame(data: bytes) -> Array:
+    try:
+        picture = Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "BMP", "PPM", "WEBP"))
+        if picture.width * picture.height > MAX_FRAME_PIXELS:
+            raise ValueError(f"it has more than {MAX_FRAME_PIXELS:,} pixels")
+        return np.asarray(ImageOps.exif_transpose(picture).convert("RGB"))
+    except UnidentifiedImageError:
+        raise UserError("the frame should be a PNG, JPEG, BMP, PPM or WebP picture") from None
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise UserError(f"cannot read the frame: {error}") from None
+
+
+def png_bytes(rgb: Array) -> bytes:
+    return cv2.imencode(".png", rgb[..., ::-1])[1].tobytes()
+
+
+def overlay(frame: Array, rows: Sequence[int], points: Array) -> Array:
+    """A full-size frame with its mask in yellow, each watched row, and the point found in it."""
+    picture = frame.copy()
+    picture[camera.HORIZON_PX :][red_mask(frame[camera.HORIZON_PX :]) > 0] = _MASK
+    for row, point in zip(rows, points, strict=True):
+        picture[camera.HORIZON_PX + row, ::4] = _ROW
+        if point >= 0:
+            cv2.circle(picture, (int(point), camera.HORIZON_PX + row), 5, _POINT, -1, cv2.LINE_AA)
+    return picture
+
+
+def perceive(data: bytes, rows: Sequence[int]) -> Perceived:
+    frame = full_size(read_frame(data))
+    points = line_points(frame, rows)
+    return Perceived(
+        rows=list(rows),
+        points=[point if point >= 0 else None for point in points.tolist()],
+        state=camera.sectors(camera.state_code(points), len(rows)),
+        overlay_png=base64.b64encode(png_bytes(overlay(frame, rows, points))).decode(),
+    )

@@ -1,0 +1,41 @@
+"""The circuits that ship with Redline, each described as a chain of arcs."""
+
+import tomllib
+from functools import lru_cache
+from importlib.resources import files
+
+import numpy as np
+
+from redline.driving.tracks import GENERATED
+from redline.driving.tracks.track import SPACING_M, Floats, Points, Track
+
+
+def _chord(length: Floats, heading: Floats, turn: Floats) -> Points:
+    return np.asarray(length * np.sinc(turn / (2 * np.pi)) * np.exp(1j * (heading + turn / 2)))
+
+
+def trace_arcs(start: complex, heading: float, lengths: Floats, turns: Floats) -> Points:
+    """Evenly spaced points along a closed chain of arcs. An arc that does not turn is a straight."""
+    headings = heading + np.r_[0, np.cumsum(turns)]
+    marks = np.r_[0, np.cumsum(lengths)]
+    joints = start + np.r_[0, np.cumsum(_chord(lengths, headings[:-1], turns))]
+    along = np.linspace(0, marks[-1], round(marks[-1] / SPACING_M), endpoint=False)
+    arc = np.searchsorted(marks, along, side="right") - 1
+    into = along - marks[arc]
+    line = joints[arc] + _chord(into, headings[arc], turns[arc] * into / lengths[arc])
+    # Rounded figures leave the chain open by millimetres; share that out along the lap.
+    return np.asarray(line - (joints[-1] - start) * along / marks[-1])
+
+
+@lru_cache(maxsize=64)
+def builtin_track(name: str) -> Track:
+    if name.startswith(GENERATED):
+        # It needs scipy, which is slow to import.
+        from redline.driving.tracks.generated import generate_track
+
+        return generate_track(int(name.removeprefix(GENERATED)))
+    circuit = tomllib.loads((files("redline.driving.tracks") / "circuits" / f"{name}.toml").read_text())
+    lengths, degrees = np.array(circuit["arcs"]).T
+    start = complex(*circuit["start_m"])
+    line = trace_arcs(start, np.radians(circuit["heading_deg"]), lengths, np.radians(degrees))
+    return Track.from_line(line, circuit["wall_m"], circuit["wall_m"], circuit["stripe_m"])

@@ -1,0 +1,101 @@
+"""Tracks laid out for compiled code, as a chain of cells.
+
+A cell is the stretch of road from one point of the centre line to the next. Its gate is the line
+across the road at its first point. Everything is found by walking from a known cell to its
+neighbours, so a step costs the same on any length of track, and a track that crosses itself
+behaves as if it had a bridge.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from redline.driving.tracks.track import SPACING_M, Track, chords, turns
+from redline.kernels.jit import Array, Record, inlined, new_records, record_type
+
+# The longest walk from a car's cell. Each track is repeated this far at both ends, so walks never wrap.
+REACH_CELLS = 160
+_MARGIN_CELLS = 2 * REACH_CELLS + 8
+# How far either way `clearance` looks.
+NEAR_CELLS = 64
+
+CELL = record_type(
+    x="f8", y="f8",  # the centre line at the gate
+    tx="f8", ty="f8",  # the gate's forward normal
+    dx="f8", dy="f8",  # unit vector toward the next point
+    along="f8",  # distance from the start line
+    turned="f8",  # the sum of absolute turns up to here
+    left="f8", right="f8",  # to the walls
+    clearance="f8",  # to the nearest wall in the cells around
+    stripe="f8",  # half the stripe's width
+)  # fmt: skip
+SPAN = record_type(first="i8", count="i8", length="f8")
+
+
+@lru_cache(maxsize=32)
+def _cells(track: Track) -> Array:
+    count = len(track.points)
+    laps, index = np.divmod(np.arange(-_MARGIN_CELLS, count + _MARGIN_CELLS), count)
+    ahead = chords(track.line)
+    lengths = np.abs(ahead)
+    cells = new_records(CELL, len(index))
+    for names, vectors in (("x y", track.line), ("tx ty", track.tangents), ("dx dy", ahead / lengths)):
+        real, imaginary = names.split()
+        cells[real], cells[imaginary] = vectors.real[index], vectors.imag[index]
+    cells["along"] = (np.cumsum(lengths) - lengths)[index] + laps * track.length_m
+    cells["turned"] = np.cumsum(np.abs(turns(track.line))[index])
+    cells["left"], cells["right"] = track.left_m[index], track.right_m[index]
+    narrow = np.minimum(track.left_m, track.right_m)
+    clearance = narrow.copy()
+    for shift in range(-NEAR_CELLS, NEAR_CELLS + 1):
+        np.minimum(clearance, np.roll(narrow, shift), out=clearance)
+    cells["clearance"] = clearance[index]
+    cells["stripe"] = track.stripe_m / 2
+    return cells
+
+
+def lay_out(tracks: Sequence[Track]) -> tuple[Array, Array]:
+    """The cells of all the tracks in one array, and the span that each track takes in it."""
+    blocks = [_cells(track) for track in tracks]
+    spans = new_records(SPAN, len(tracks))
+    spans["first"] = np.cumsum([0, *map(len, blocks[:-1])]) + _MARGIN_CELLS
+    spans["count"] = [len(track.points) for track in tracks]
+    spans["length"] = [track.length_m for track in tracks]
+    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, dtype=blocks[0].dtype), spans
+
+
+@inlined
+def cell_at(cells: Array, index: int) -> Record:
+    # An unsigned index spares numba's check for counting from the end.
+    return cells[np.uint64(index)]
+
+
+@inlined
+def past_gate(cell: Record, x: float, y: float) -> float:
+    distance: float = (x - cell.x) * cell.tx + (y - cell.y) * cell.ty
+    return distance
+
+
+@inlined
+def left_of_line(cell: Record, x: float, y: float) -> float:
+    distance: float = (y - cell.y) * cell.dx - (x - cell.x) * cell.dy
+    return distance
+
+
+@inlined
+def beside(cell: Record, left: float) -> tuple[float, float]:
+    """The point on a cell's gate that is `left` metres to the left of the line."""
+    return cell.x - cell.ty * left, cell.y + cell.tx * left
+
+
+@inlined
+def locate(cells: Array, near: int, x: float, y: float) -> int:
+    """The cell that holds a point, starting from a cell close to it."""
+    jump = past_gate(cell_at(cells, near), x, y) * (1.0 / SPACING_M)
+    index = near + int(min(max(jump + 8.0, 0.0), 16.0)) - 8
+    while past_gate(cell_at(cells, index + 1), x, y) >= 0.0 and index < near + REACH_CELLS // 2:
+        index += 1
+    while past_gate(cell_at(cells, index), x, y) < 0.0 and index > near - REACH_CELLS // 2:
+        index -= 1
+    return index

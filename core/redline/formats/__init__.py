@@ -1,0 +1,1 @@
+"""Arrays and numbers as bytes and text."""

@@ -1,0 +1,1 @@
+"""Compiling with numba: the decorators, their cache, records and random numbers."""

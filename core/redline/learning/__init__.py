@@ -1,0 +1,1 @@
+"""What every task and agent has in common."""

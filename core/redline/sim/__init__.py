@@ -1,1 +1,0 @@
-"""The driving task and the fast simulator."""
