@@ -13,13 +13,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from redline.driving.referee import place
+from redline_trainer.agents.load import new_trainer
 
 from redline.cards.deal import deal, is_over, new_games
 from redline.cards.play import play
 from redline.cards.players import HIGHEST, move_of
 from redline.cards.view import board_of, hand_of
 from redline.driving.laps import LapEvaluator
-from redline.driving.referee import place
 from redline.driving.setup import build_world, new_simulation
 from redline.driving.simulator import FastSimulator
 from redline.driving.tracks.builtin import builtin_track
@@ -27,7 +28,6 @@ from redline.driving.tracks.importing import import_track
 from redline.learning.policy import Policy
 from redline.spec.experiment import parse_run
 from redline.spec.options import ImportOptions, LapRequest
-from redline_trainer.agents.load import new_trainer
 from redline_trainer.runner.embedded import work_through
 
 ROOT = Path(__file__).parents[1]

@@ -4,13 +4,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from redline.driving.vehicles.presets import CARS
 
 from redline.driving.reference import Conditions, reference_pid
 from redline.driving.tracks import CIRCUITS
 from redline.driving.tracks.builtin import builtin_track
 from redline.driving.tracks.smoothing import curvature
 from redline.driving.tracks.track import chords
-from redline.driving.vehicles.presets import CARS
 from tests.support import Command, drive_laps, trained
 
 DRIVERS = {"Racer": {"car": "racer", "track": "nurburgring"}, "Q-table": {"car": "planar"}}

@@ -4,9 +4,10 @@ import statistics
 import tempfile
 from pathlib import Path
 
+from redline.driving.vehicles.presets import CARS
+
 from redline.driving.reference import Conditions, reference_pid
 from redline.driving.tracks.builtin import builtin_track
-from redline.driving.vehicles.presets import CARS
 from tests.support import ROOT, Command
 
 

@@ -4,11 +4,12 @@ import http.client
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+from redline.driving.table_export import q_table_csv
+
 from benchmarks.speed import inputs
 from redline.cards.replay import replay
 from redline.driving.foreign.tables import read_foreign_table
 from redline.driving.sensors.render import view_from
-from redline.driving.table_export import q_table_csv
 from redline.reporting.figures.drawing import figure_bytes
 from redline.reporting.figures.track import track_figure
 from redline.reporting.film import annotated, write_film

@@ -1,5 +1,7 @@
 """Steps a second on one core, beside the same learner reading rendered frames through OpenCV."""
 
+from redline_trainer.agents.load import new_trainer
+
 from benchmarks.speed.inputs import WIDE_TABLE
 from benchmarks.speed.rows import Row, per_second
 from benchmarks.timing import median_seconds
@@ -9,7 +11,6 @@ from redline.driving.simulator import FastSimulator, Simulator, advance
 from redline.driving.tracks.builtin import builtin_track
 from redline.spec.experiment import parse_run
 from redline.spec.reward_files import read_reward
-from redline_trainer.agents.load import new_trainer
 from tests.support import ROOT
 
 TABLES = {

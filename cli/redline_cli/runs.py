@@ -87,6 +87,7 @@ def export(
 ) -> None:
     """Write a run's policy to a file, and print the file's name."""
     from redline.driving.table_export import q_table_csv
+
     from redline.errors import UserError
 
     lab = open_lab()

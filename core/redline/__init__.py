@@ -2,7 +2,7 @@
 
 import gymnasium
 
-# The makers are named and not imported, since they may open the store or lease Gazebo.
+# The makers are named and not imported, so that importing Redline stays quick.
 gymnasium.register(
     "redline/LineFollow-v0",
     entry_point="redline.driving.make:make_env",

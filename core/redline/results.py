@@ -150,7 +150,8 @@ class QState(BaseModel):
 class QTable(BaseModel):
     rows: tuple[int, ...]
     columns: list[str] = Field(description="What each of a state's `sectors` stands for.")
-    actions: tuple[tuple[float, float], ...]
+    controls: dict[str, str] = Field(description="The name and unit of each number of an action.")
+    actions: tuple[tuple[float, ...], ...]
     states: list[QState]
     advice_row: int | None
     advice: list[QState]

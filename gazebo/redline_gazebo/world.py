@@ -6,11 +6,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from redline.driving.vehicles.presets import CARS
 
 from redline.driving.scene import Scene
 from redline.driving.sensors import camera, laser, render
 from redline.driving.vehicles.base import STEP_S
-from redline.driving.vehicles.presets import CARS
 from redline_gazebo.meshes import obj_files
 
 

@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from redline.driving.fitting import fit_to_tracks
 from sqlalchemy import Connection
 
 from redline.cards.spec import CardsSpec
-from redline.driving.fitting import fit_to_tracks
 from redline.driving.spec import DrivingSpec
 from redline.driving.tracks.track import Track
 from redline.errors import FieldError, NotFoundError, UserError

@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
-
 from redline.driving.referee import begin_episode, follow
+
 from redline.driving.scene import Scene
 from redline.driving.sensors.camera import HEIGHT_PX, WIDTH_PX
 from redline.driving.sensors.laser import reduce_scan

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import psutil
 import pytest
-
 from redline.driving.referee import place
+
 from redline.driving.sensors import laser
 from redline.spec.options import ImportOptions
 from tests.gazebo.support import UTM, example_circuit, is_listed, robot_node

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 import jax
 import numba
 import pytest
+from redline_trainer.agents.card_trainer import CardTrainer
 
 from redline.kernels.jit import timing_compilation
 from redline.spec.experiment import parse_run
 from redline_db.leases import TrainingProgress
-from redline_trainer.agents.card_trainer import CardTrainer
 from redline_trainer.runner import training
 from tests.support import trainer_for
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from redline_trainer.agents.updates import step_size, td_target
 
 from redline.driving.state import DRIVE, Ending
 from redline.driving.tracks import CIRCUITS
@@ -12,7 +13,6 @@ from redline.learning.policy import Policy
 from redline.spec.experiment import plan_experiment
 from redline.spec.experiment_file import read_experiment
 from redline_trainer.agents.tabular import SETTINGS, update
-from redline_trainer.agents.updates import step_size, td_target
 from tests.support import ROOT, SHAPES, drive_laps, shape, shared_data, track_from, trained, trainer_for
 
 

@@ -3,8 +3,8 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
-
 from redline.driving.table_export import q_table_csv
+
 from redline.formats.arrays import pack
 from redline.results import Episodes, Experiment, Lap, QTable, Run
 from redline.spec.options import LapRequest

@@ -15,7 +15,6 @@ from redline.explain.task import ExplainableTask, StateBatch
 from redline.formats.arrays import Array
 from redline.learning.batch_env import Transition
 from redline.networks import ACTOR, forward
-from redline.spec.agents import DqnAgent
 from redline.spec.questions import Question
 
 # Where the cards already played are not given, the answer averages this many guesses at them.
@@ -85,9 +84,8 @@ class ExplainablePlayer(ExplainableTask):
                 f"`{spec.agent.kind}` follows a script and weighs no choices, so no method applies to it"
             )
         self._spec, self._players, self._own = spec, players, own
-        self.final_reward = (
-            spec.reward.win * spec.agent.reward_scale if isinstance(spec.agent, DqnAgent) else None
-        )
+        scale = getattr(spec.agent, "reward_scale", 1.0)
+        self.final_reward = spec.reward.win * scale if spec.agent.has_values else None
         self.labels = [action_name(action) for action in range(ACTIONS)]
 
     def arena(self, size: int, seed: int) -> CardsBatchEnv:

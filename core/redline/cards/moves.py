@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from redline.spec.limits import HAND as HAND
+from redline.spec.limits import JOKER as JOKER
+
 SEATS = 4
-HAND = 17
-JOKER = 12
 # How many of each value there are. Lower values are stronger.
 COPIES = np.array([0, *range(1, 12), 2])
 DECK = np.repeat(np.arange(JOKER + 1), COPIES).astype(np.uint8)

@@ -55,8 +55,8 @@ def player_of(policy: Policy) -> Player:
     spec = policy.spec
     if not isinstance(spec, CardsSpec):
         raise UserError("that run drives a car, and cannot play Chef's Hat")
-    if spec.agent.kind in SCRIPTED:
-        return SCRIPTED.index(spec.agent.kind)
+    if spec.agent.script is not None:
+        return spec.agent.script
     return Network(own_part(policy.arrays), WIDTHS[spec.observation])
 
 

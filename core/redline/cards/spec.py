@@ -1,16 +1,17 @@
 """One run of Chef's Hat, with every default filled in."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from redline.spec.agents import DeepAgent, DqnAgent, PpoAgent
+from redline.results import Run
+from redline.spec.agents import Agent, DqnAgent, PpoAgent
 from redline.spec.base import (
     Count,
     Number,
     Section,
-    known_kind,
     overlay,
     refuse,
     section_of,
@@ -18,7 +19,8 @@ from redline.spec.base import (
     valid_count,
 )
 from redline.spec.limits import MAX_STEPS
-from redline.spec.run import RunKeys
+from redline.spec.registry import Kinds
+from redline.spec.run import TASK_SPECS, RunSpec
 
 SCRIPTED = ("random", "highest")
 # Seats that learn beside the run's own agent.
@@ -56,24 +58,28 @@ Tables = Annotated[
 ]
 
 
-class ScriptedAgent(Section):
-    """A baseline. It learns nothing."""
+class CardAgent(Agent):
+    """The `agent` section of a card run. Add a kind with `@CARD_AGENTS.register(kind)`."""
 
-    kind: Literal["random", "highest"]
+    # The experiment keys that suit it, and its own for learning at one table after every few moves.
+    run_defaults: ClassVar[dict[str, Any]] = {"steps": 0}
+    one_table_defaults: ClassVar[dict[str, Any]] = {}
+    has_values: ClassVar[bool] = False
 
-
-class CardReward(Section):
-    win: Number = Field(default=1.0, gt=0, le=1e6, description="For finishing first.")
-    move: Number = Field(default=-0.001, ge=-1e6, le=0, description="For any other decision.")
-
-
-class CardEvaluation(Section):
-    opponents: Tables = SCRIPTED
-    matches: Count = Field(default=5000, ge=1, le=1_000_000)
+    @property
+    def script(self) -> int | None:
+        """Its place in `SCRIPTED`. Otherwise its policy is a network."""
+        return None
 
 
-_BY_AGENT: dict[str, dict[str, Any]] = {
-    "ppo": {
+CARD_AGENTS = Kinds[type[CardAgent]]("ppo")
+
+
+@CARD_AGENTS.register("ppo")
+class PpoPlayer(PpoAgent, CardAgent):
+    """PPO, with separate networks for the actor and the critic."""
+
+    run_defaults: ClassVar[dict[str, Any]] = {
         "steps": 10_000_000,
         "agent": {
             "hidden": [128, 128],
@@ -86,8 +92,15 @@ _BY_AGENT: dict[str, dict[str, Any]] = {
             "entropy": 0.01,
             "learning_rate": 0.002,
         },
-    },
-    "dqn": {
+    }
+    one_table_defaults: ClassVar[dict[str, Any]] = {"envs": 1, "rollout": 64, "batch": 32, "epochs": 4}
+
+
+@CARD_AGENTS.register("dqn")
+class DqnPlayer(DqnAgent, CardAgent):
+    """Double DQN with replay."""
+
+    run_defaults: ClassVar[dict[str, Any]] = {
         "steps": 5_000_000,
         "agent": {
             "hidden": [128, 128],
@@ -99,13 +112,43 @@ _BY_AGENT: dict[str, dict[str, Any]] = {
             "lookahead": 3,
             "epsilon_min": 0.03,
         },
-    },
-}
-# One table, and learning after every few moves.
-ONE_TABLE: dict[str, dict[str, Any]] = {
-    "dqn": {"envs": 1, "rollout": 8, "batch": 64, "updates": 2, "replay": 5000},
-    "ppo": {"envs": 1, "rollout": 64, "batch": 32, "epochs": 4},
-}
+    }
+    one_table_defaults: ClassVar[dict[str, Any]] = {
+        "envs": 1,
+        "rollout": 8,
+        "batch": 64,
+        "updates": 2,
+        "replay": 5000,
+    }
+    has_values: ClassVar[bool] = True
+
+
+@CARD_AGENTS.register(*SCRIPTED)
+class ScriptedPlayer(CardAgent):
+    """A baseline. It learns nothing."""
+
+    kind: Literal["random", "highest"]
+    learns: ClassVar[bool] = False
+
+    @property
+    def script(self) -> int:
+        return SCRIPTED.index(self.kind)
+
+    @property
+    def policy_form(self) -> dict[str, Any]:
+        return {"agent.kind": self.kind}
+
+
+class CardReward(Section):
+    win: Number = Field(default=1.0, gt=0, le=1e6, description="For finishing first.")
+    move: Number = Field(default=-0.001, ge=-1e6, le=0, description="For any other decision.")
+
+
+class CardEvaluation(Section):
+    opponents: Tables = SCRIPTED
+    matches: Count = Field(default=5000, ge=1, le=1_000_000)
+
+
 _THESIS = {
     "rules": "gym-2.4",
     "observation": "plain",
@@ -123,13 +166,11 @@ _THESIS = {
 _STEPS_PER_GAME = 80
 
 
-class CardsSpec(RunKeys):
+class CardsSpec(RunSpec):
     task: Literal["chefs_hat"] = "chefs_hat"
     rules: Rules = "rulebook"
     observation: Literal["plain", "standard", "rich"] = "rich"
-    agent: Annotated[
-        PpoAgent | DqnAgent | ScriptedAgent, Field(discriminator="kind"), known_kind("ppo", "dqn", *SCRIPTED)
-    ] = PpoAgent()
+    agent: Annotated[CardAgent, CARD_AGENTS]
     opponents: Tables = Field(default=SCRIPTED, description="Each game draws one of these tables.")
     roles: bool = Field(default=False, description="Train in games to 15 points, with exchanges.")
     games: Count | None = Field(default=None, ge=1, le=10**6, description="A budget in games, at one table.")
@@ -141,22 +182,28 @@ class CardsSpec(RunKeys):
         agent = section_of(given, "agent")
         thesis = agent.get("preset") == "thesis"
         kind = str(agent.get("kind", "dqn" if thesis else "ppo"))
-        if kind not in _BY_AGENT:
+        model = CARD_AGENTS.get(kind)
+        if model is None or not model.learns:
             return {"steps": 0} | given
-        defaults = overlay(overlay(_BY_AGENT[kind], _THESIS if thesis else {}), {"agent": {"kind": kind}})
+        defaults = overlay(overlay(model.run_defaults, _THESIS if thesis else {}), {"agent": {"kind": kind}})
         games = given.get("games", defaults.get("games"))
         if games is not None or given.get("seconds") is not None:
             defaults["steps"] = MAX_STEPS
         budget = valid_count(given.get("steps")) or defaults["steps"]
         if count := valid_count(games):
-            defaults = overlay(defaults, {"roles": True, "agent": ONE_TABLE[kind]})
+            defaults = overlay(defaults, {"roles": True, "agent": model.one_table_defaults})
             budget = min(budget, count * _STEPS_PER_GAME)
         defaults["agent"]["decay_steps"] = budget
         return overlay(defaults, given)
 
+    @classmethod
+    def inherited(cls, parent: Run, given: Mapping[str, Any]) -> dict[str, Any]:
+        # Not left out, or the preset's games would return.
+        return super().inherited(parent, given) | {"games": None}
+
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        learns = isinstance(self.agent, DeepAgent)
+        learns = self.agent.learns
         if learns and self.steps == 0 and not self.parent:
             raise refuse("steps", "should be at least 1, or there is nothing to learn from")
         if not self.opponents:
@@ -170,13 +217,8 @@ class CardsSpec(RunKeys):
             )
         if self.rivals and not learns:
             raise refuse("opponents", "a learning opponent needs a learning agent")
-        if isinstance(self.agent, DeepAgent):
-            self.agent.check_memory(_STEP_BYTES)
+        self.agent.check_memory(_STEP_BYTES)
         return self
-
-    @property
-    def learns(self) -> bool:
-        return self.steps > 0 and isinstance(self.agent, DeepAgent)
 
     @property
     def budget_steps(self) -> int:
@@ -186,7 +228,7 @@ class CardsSpec(RunKeys):
         if self.learns:
             return {"agent.spread": "cards have no continuous actions"}
         keys = ("seconds", "games", "roles", "reward", "agent", "opponents")
-        if isinstance(self.agent, DeepAgent):
+        if self.agent.learns:
             return dict.fromkeys(keys, "a run of 0 steps only evaluates")
         return dict.fromkeys((*keys, "steps", "observation"), f"`{self.agent.kind}` learns nothing")
 
@@ -205,5 +247,7 @@ class CardsSpec(RunKeys):
 
     @property
     def policy_form(self) -> dict[str, Any]:
-        shape = {f"agent.{key}": getattr(self.agent, key, None) for key in ("kind", "hidden", "output")}
-        return {"task": self.task, "observation": self.observation} | shape
+        return {"task": self.task, "observation": self.observation} | self.agent.policy_form
+
+
+TASK_SPECS.add("chefs_hat", CardsSpec)

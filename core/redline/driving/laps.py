@@ -1,22 +1,21 @@
-"""Timing a pilot round a track."""
+"""Timing a policy round a track."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from redline.driving.controllers.load import load_pilot
 from redline.driving.setup import DIRECTIONS, build_world, new_simulation
 from redline.driving.simulator import Simulator
-from redline.driving.spec import Episode
+from redline.driving.spec import DrivingSpec, Episode, driving_spec
 from redline.driving.state import Ending
 from redline.driving.tracks.track import Track
-from redline.driving.vehicles.base import STEP_S
+from redline.driving.world import Simulation
+from redline.formats.arrays import Array
 from redline.formats.number_text import number_table
-from redline.kernels.jit import Array
 from redline.learning.policy import Policy
 from redline.results import Lap
+from redline.spec.laps import LapRequest
 from redline.spec.limits import MAX_ATTEMPT_STEPS
-from redline.spec.options import LapRequest
 
 # The same for every driver, whatever ended its episodes in training.
 LOST_S = 2.0
@@ -29,8 +28,38 @@ _CHUNK_STEPS = 8192
 class Attempt:
     number: int
     ending: Ending
-    # A `TRACE` record for the start and for each step.
+    # For the start and for each step: the fields of the car's state, `travelled`, `offset` and `cell`.
     trace: Array
+
+
+def attempt_seed(spec: DrivingSpec, number: int) -> int:
+    return spec.seed + (number << 32)
+
+
+def lap_simulation(
+    spec: DrivingSpec, track: Track, request: LapRequest, number: int, trace_steps: int = 0
+) -> Simulation:
+    """One episode, from rest on the start line. Attempts after the first start slightly off it."""
+    # Training's episodes, with their margin from the walls, have no say here.
+    world = build_world(spec.model_copy(update={"episode": Episode(lost_seconds=LOST_S)}), [track])
+    episode = world.episode
+    episode.start_poses = episode.max_episodes = 1
+    episode.start_direction = DIRECTIONS[request.direction]
+    episode.start_offset = _RETRY_OFFSET_M * (number > 1)
+    episode.start_heading = _RETRY_HEADING_RAD * (number > 1)
+    episode.goal = request.laps * track.length_m
+    episode.max_steps = MAX_ATTEMPT_STEPS
+    return new_simulation(spec, world, attempt_seed(spec, number), trace_steps)
+
+
+def _flattened(rows: Array) -> Array:
+    """`TraceRow` records, with the car's fields beside the others."""
+    columns = {name: rows["car"][name] for name in rows["car"].dtype.names or ()}
+    columns |= {name: rows[name] for name in ("travelled", "offset", "cell")}
+    flat = np.empty(len(rows), [(name, column.dtype) for name, column in columns.items()])
+    for name, column in columns.items():
+        flat[name] = column
+    return flat
 
 
 @dataclass(frozen=True)
@@ -42,27 +71,15 @@ class LapEvaluator:
     request: LapRequest
 
     def attempt(self, number: int, simulator: Simulator) -> Attempt:
-        """Drive from rest on the start line. Attempts after the first start slightly off it."""
-        # Training's episodes, with their margin from the walls, have no say here.
-        world = build_world(self.policy.driving.model_copy(update={"episode": Episode()}), [self.track])
-        rules = world.rules
-        rules.start_poses, rules.start_direction = 1, DIRECTIONS[self.request.direction]
-        rules.start_offset = _RETRY_OFFSET_M * (number > 1)
-        rules.start_heading = _RETRY_HEADING_RAD * (number > 1)
-        rules.goal, rules.max_episodes, rules.max_steps = (
-            self.request.laps * self.track.length_m,
-            1,
-            MAX_ATTEMPT_STEPS,
-        )
-        rules.max_error, rules.lost_steps = np.inf, round(LOST_S / STEP_S)
-        sim = new_simulation(world, self.policy.driving.seed + (number << 32), _CHUNK_STEPS)
-        pilot = load_pilot(self.policy.driving, self.policy.arrays)
+        spec = driving_spec(self.policy)
+        sim = lap_simulation(spec, self.track, self.request, number, _CHUNK_STEPS)
+        controller = spec.agent.controller(sim, self.policy.arrays)
         chunks: list[Array] = []
-        while not sim.drive.episodes:
+        while not sim.state.episodes:
             done = len(chunks) * _CHUNK_STEPS
-            simulator.run(sim, pilot, done + _CHUNK_STEPS - 1)
-            chunks.append(sim.trace[: sim.drive.steps - done + 1].copy())
-        return Attempt(number, Ending(sim.drive.ending), np.concatenate(chunks))
+            simulator.run(sim, controller, done + _CHUNK_STEPS - 1)
+            chunks.append(_flattened(sim.trace[: sim.state.steps - done + 1]))
+        return Attempt(number, Ending(sim.state.episode.ending), np.concatenate(chunks))
 
     def best_attempt(self, simulator: Simulator) -> Attempt:
         """The first attempt that finishes, or else the one that got furthest, numbered as the last."""
@@ -79,13 +96,17 @@ class LapEvaluator:
         trace, length = attempt.trace, self.track.length_m
         furthest = np.maximum.accumulate(trace["travelled"])
         records = []
-        first_step, began = 0, 0.0
+        period = driving_spec(self.policy).period_s
+        first_step = 0
+        began = 0.0
         for lap in range(1, self.request.laps + 1):
             crossing = int(np.searchsorted(furthest, lap * length))
             crashed_there = crossing == len(trace) - 1 and attempt.ending != Ending.FINISHED
             completed = crossing < len(trace) and not crashed_there
             driven = trace[first_step + 1 : crossing + 1]
-            ended = _crossing_time(trace["travelled"], crossing, lap * length) if completed else began
+            ended = (
+                period * _crossing_step(trace["travelled"], crossing, lap * length) if completed else began
+            )
             share = (furthest[-1] - (lap - 1) * length) / length
             records.append(
                 Lap(
@@ -107,16 +128,24 @@ class LapEvaluator:
             )
             if not completed:
                 break
-            first_step, began = crossing, ended
+            first_step = crossing
+            began = ended
         return records
 
 
-def _crossing_time(travelled: Array, step: int, mark: float) -> float:
+def _crossing_step(travelled: Array, step: int, mark: float) -> float:
     overshoot = (travelled[step] - mark) / (travelled[step] - travelled[step - 1])
-    return float((step - overshoot) * STEP_S)
+    return float(step - overshoot)
 
 
-def trace_csv(trace: Array) -> str:
-    times = np.arange(len(trace)) * STEP_S
-    columns = (times, trace["x"], trace["y"], np.arctan2(trace["sin"], trace["cos"]), trace["v"], trace["w"])
-    return number_table("t,x,y,yaw,v,w", "%.2f,%.5f,%.5f,%.6f,%.6g,%.6g", np.column_stack(columns))
+def trace_csv(spec: DrivingSpec, trace: Array) -> str:
+    """The time, the pose, and the value in effect of each control."""
+    names = [control.name for control in spec.vehicle.controls]
+    times = np.arange(len(trace)) * spec.period_s
+    pose = (trace["x"], trace["y"], np.arctan2(trace["sin"], trace["cos"]))
+    time_format = "%.2f" if round(spec.period_s, 2) == spec.period_s else "%.3f"
+    return number_table(
+        ",".join(["t,x,y,yaw", *names]),
+        f"{time_format},%.5f,%.5f,%.6f" + ",%.6g" * len(names),
+        np.column_stack([times, *pose, *(trace[name] for name in names)]),
+    )

@@ -1,4 +1,4 @@
-"""Making Gymnasium environments from an experiment's keys, with the tracks that the command would find."""
+"""Making Gymnasium environments from an experiment's keys, with the tracks that the lab knows."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -7,15 +7,16 @@ from typing import Any, TypeVar
 from gymnasium.utils.seeding import np_random
 
 from redline.driving.env import LineFollowEnv, LineFollowVectorEnv
-from redline.driving.fitting import fit_to_tracks
+from redline.driving.simulators import Simulators
 from redline.driving.spec import DrivingSpec
+from redline.driving.tracks import is_built_in
+from redline.driving.tracks.builtin import builtin_track
 from redline.driving.tracks.track import Track
 from redline.errors import FieldError
+from redline.runtime.providers import provider
 from redline.spec.base import overlay, validate
 from redline.spec.reward_files import RewardFile, read_reward
 from redline.spec.unused import dotted_keys, refuse_unused
-from redline_cli.common import find_track
-from redline_trainer.runner.simulators import Simulators
 
 Env = TypeVar("Env", LineFollowEnv, LineFollowVectorEnv)
 _FOR_EXPERIMENTS = ("steps", "seconds", "parent", "imported", "evaluate", "agent")
@@ -36,11 +37,14 @@ def _setting(keys: dict[str, Any]) -> tuple[DrivingSpec, list[Track], RewardFile
             raise FieldError(key, "belongs to an experiment; an environment trains and evaluates nothing")
     spec = _parse(keys)
     refuse_unused([(keys, spec)], _parse)
-    tracks = [find_track(name) for name in spec.training_tracks]
+    tracks = [
+        builtin_track(name) if is_built_in(name) else provider("tracks")(name)
+        for name in spec.training_tracks
+    ]
     reward = read_reward(spec.reward.python, Path.cwd()) if spec.reward.python else None
     if reward:
         reward.require(spec.reward.python_sha256)
-    return fit_to_tracks(spec, keys, tracks), tracks, reward
+    return spec.fitted(keys, min(track.narrowest_m for track in tracks)), tracks, reward
 
 
 def _seeded(env: Env, spec: DrivingSpec, keys: dict[str, Any]) -> Env:

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numba
 
-from redline.driving.state import World
+from redline.driving.world import RewardParams
 from redline.errors import FieldError, RewardError
-from redline.kernels.jit import Record
 from redline.spec.reward_files import KEY, RewardFile
 
 
@@ -76,25 +75,18 @@ def _compile(file: RewardFile) -> _Compiled:
         raise FieldError(KEY, f"{file.name} does not compile with numba: {next(lines, '')}") from None
 
 
-def reward_address(file: RewardFile | None) -> int:
-    """Where the compiled function is in this process, or 0 for none. It must never be saved."""
-    if file is None:
-        return 0
+def reward_address(file: RewardFile) -> int:
+    """Where the compiled function is in this process. It must never be saved."""
     compiled = _compiled.get(file) or _compiled.setdefault(file, _compile(file))
     return int(compiled.entry.address)
 
 
-def with_own_reward(world: World, file: RewardFile | None) -> World:
-    world.rules.own_reward = reward_address(file)
-    return world
-
-
-def reward_failure(rules: Record) -> RewardError:
+def reward_failure(params: RewardParams) -> RewardError:
     """Compiled code loses an error's message and line, so the failed step is given to the function again."""
     file, reward, _ = next(
-        each for each in list(_compiled.values()) if each.entry.address == rules.own_reward
+        each for each in list(_compiled.values()) if each.entry.address == params.own_reward
     )
-    step = Step(*rules.failed_step.tolist())
+    step = Step(*params.failed_step.tolist())
     try:
         reward.py_func(step)
         problem = f"{file.name} returned {reward(step)}, which is not a finite number"

@@ -8,19 +8,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from redline.driving.controllers.pid import pid_pilot
-from redline.driving.laps import LOST_S, LapEvaluator
-from redline.driving.setup import DIRECTIONS, NEVER, build_world, new_drives, new_simulation
+from redline.driving.laps import LapEvaluator, attempt_seed, lap_simulation
+from redline.driving.sensors.camera import DEFAULT_CAMERA, Camera
+from redline.driving.setup import new_states
 from redline.driving.simulator import FastSimulator
-from redline.driving.spec import DrivingSpec, Episode
-from redline.driving.state import Ending, Simulation
+from redline.driving.spec import DEFAULT_PERIOD_S, DrivingSpec
+from redline.driving.state import Ending
 from redline.driving.tracks.track import Track
-from redline.driving.vehicles.base import STEP_S
-from redline.driving.vehicles.presets import CARS
+from redline.driving.world import NEVER, Simulation
 from redline.learning.policy import Policy
 from redline.results import Lap, Run
-from redline.spec.limits import MAX_ATTEMPT_STEPS
-from redline.spec.options import LapRequest
+from redline.spec.laps import VEHICLES, LapRequest
 
 # Of the top speed, tried in turn until some settings finish.
 _SPEED_SHARES = (1.0, 0.87, 0.76, 0.66, 0.57, 0.5, 0.43, 0.37, 0.31, 0.25, 0.18, 0.12, 0.06)
@@ -28,8 +26,6 @@ _SPEED_SHARES = (1.0, 0.87, 0.76, 0.66, 0.57, 0.5, 0.43, 0.37, 0.31, 0.25, 0.18,
 _GAINS = ((4.0, 0.1), (1.0, 0.1), (16.0, 0.1), (2.0, 0.3), (8.0, 0.6), (4.0, 1.5), (12.0, 2.0), (0.4, 0.0))
 _ROWS = (60, 14, 9, 22, 6, 35, 120)
 _SECTORS = (5, 2, 4, 7)
-# Rows 0 and 1 see nothing.
-_ROW_RANGE = (2, 239)
 # What the search may spend once a lap is finished. It counts steps, so every machine finds the same.
 _BUDGET_STEPS = 2_000_000
 _FEWEST_LAPS = 16
@@ -51,28 +47,32 @@ class Conditions:
     command_delay: int = 0
     # The last is timed: 1 for a lap from rest, 2 for a flying one.
     laps: int = 1
+    camera: Camera = DEFAULT_CAMERA
+    period_s: float = DEFAULT_PERIOD_S
 
     @classmethod
     def of(cls, run: Run, lap: Lap) -> Self:
-        spec = run.spec
-        speeds = [CARS[spec["car"]].top_speed]
-        # Only the planar car can be given more than its top speed.
-        if spec["agent"]["kind"] == "pid":
-            speeds.append(spec["agent"]["speed"])
-        elif not isinstance(spec["actions"], str):
-            speeds += [v for v, _ in spec["actions"]]
+        spec = DrivingSpec.checked(**run.spec)
+        # An ideal car can be given more than its top speed.
+        speeds = [spec.agent.own_speed] if spec.agent.own_speed else [command[0] for command in spec.commands]
         return cls(
-            spec["car"],
-            max(speeds),
+            spec.car,
+            max([spec.vehicle.top_speed, *speeds]),
             lap.direction,
-            spec["sensor_noise"],
-            spec["command_delay"],
+            spec.sensor_noise,
+            spec.command_delay,
             min(lap.lap, 2),
+            spec.camera,
+            spec.period_s,
         )
 
     @property
     def has_camera(self) -> bool:
-        return self.car != "turtlebot"
+        return bool(VEHICLES[self.car].has_camera)
+
+    @property
+    def request(self) -> LapRequest:
+        return LapRequest.checked(track="reference", direction=self.direction, laps=self.laps)
 
 
 class Settings(NamedTuple):
@@ -93,8 +93,8 @@ class Reference:
     @property
     def settings(self) -> str:
         gains = "{speed:g} m/s, P {proportional:g}, I {integral:g}, D {derivative:g}"
-        perception = self.spec.perception
-        view = f"{perception.sectors} sectors" if perception.kind == "laser" else f"row {self.spec.rows[0]}"
+        sectors = self.spec.perception.n_readings - 1
+        view = f"row {self.spec.rows[0]}" if self.spec.rows else f"{sectors} sectors"
         return f"{gains.format(**self.spec.agent.model_dump())}, {view}"
 
 
@@ -107,6 +107,8 @@ def _spec(conditions: Conditions, settings: Settings) -> DrivingSpec:
         perception={"rows": [view]} if conditions.has_camera else {"kind": "laser", "sectors": view},
         sensor_noise=conditions.sensor_noise,
         command_delay=conditions.command_delay,
+        camera=conditions.camera,
+        period_s=conditions.period_s,
     )
 
 
@@ -119,9 +121,9 @@ class _Trials:
         self._goal = conditions.laps * track.length_m
         self._simulations: dict[int, Simulation] = {}
         self._step_cost = 1 if conditions.has_camera else _LASER_COST
-        spec = _spec(conditions, Settings(conditions.top_speed, 0, 0, 0, _SECTORS[0]))
-        self._pilot = pid_pilot(spec)
-        self._start = new_drives(1, spec.seed + (1 << 32))
+        spec = _spec(conditions, Settings(conditions.top_speed, 0, 0, 0, _views(conditions)[0]))
+        self._controller = spec.agent.controller(lap_simulation(spec, track, conditions.request, 1), {})
+        self._start = new_states(spec, 1, attempt_seed(spec, 1))
         self._tried: set[Settings] = set()
         # The quickest so far, first, each after its time in steps.
         self.elites: list[tuple[float, Settings]] = []
@@ -134,17 +136,9 @@ class _Trials:
 
     def _simulation(self, settings: Settings) -> Simulation:
         if settings.view not in self._simulations:
-            spec = _spec(self._conditions, settings).model_copy(update={"episode": Episode()})
-            world = build_world(spec, [self._track])
-            rules = world.rules
-            rules.start_poses = rules.max_episodes = 1
-            rules.start_direction = DIRECTIONS[self._conditions.direction]
-            rules.start_offset = rules.start_heading = 0.0
-            rules.goal = self._goal
-            rules.max_steps = MAX_ATTEMPT_STEPS
-            rules.lost_steps = round(LOST_S / STEP_S)
-            self._simulations[settings.view] = new_simulation(world, 0)
-        return self._simulations[settings.view]._replace(drive=self._start.copy()[0])
+            spec = _spec(self._conditions, settings)
+            self._simulations[settings.view] = lap_simulation(spec, self._track, self._conditions.request, 1)
+        return self._simulations[settings.view]._replace(state=self._start.copy()[0])
 
     def drive(self, settings: Settings) -> None:
         if self.elites:
@@ -154,14 +148,18 @@ class _Trials:
         self._tried.add(settings)
         sim = self._simulation(settings)
         for name in ("speed", "proportional", "integral", "derivative"):
-            self._pilot.memory[name] = getattr(settings, name)
-        FastSimulator().run(sim, self._pilot, NEVER)
-        drive = sim.drive
-        if drive.ending == Ending.FINISHED:
-            overshoot = (drive.travelled - self._goal) / (drive.v * STEP_S)
-            self.elites = sorted([*self.elites, (drive.steps - overshoot, settings)])[:_ELITES]
+            self._controller.memory[name] = getattr(settings, name)
+        FastSimulator().run(sim, self._controller, NEVER)
+        episode = sim.state.episode
+        if episode.ending == Ending.FINISHED:
+            overshoot = (episode.travelled - self._goal) / (sim.state.car.v * self._conditions.period_s)
+            self.elites = sorted([*self.elites, (episode.steps - overshoot, settings)])[:_ELITES]
         if self.elites:
-            self.spent += self._step_cost * drive.steps
+            self.spent += self._step_cost * episode.steps
+
+
+def _views(conditions: Conditions) -> tuple[int, ...]:
+    return tuple(map(conditions.camera.row_like, _ROWS)) if conditions.has_camera else _SECTORS
 
 
 def _mutated(settings: Settings, conditions: Conditions, rng: np.random.Generator) -> Settings:
@@ -170,7 +168,8 @@ def _mutated(settings: Settings, conditions: Conditions, rng: np.random.Generato
     speed, proportional, integral, derivative, view = rng.normal(0, size, 5).tolist()
     derivative = settings.derivative + (0.2 + 0.5 * settings.derivative) * derivative
     if conditions.has_camera:
-        view = min(max(round(settings.view * 1.6**view), _ROW_RANGE[0]), _ROW_RANGE[1])
+        rows = conditions.camera.usable_rows
+        view = min(max(round(settings.view * 1.6**view), rows[0]), rows[-1])
     else:
         view = min(max(round(settings.view + 2 * view), min(_SECTORS)), max(_SECTORS))
     return Settings(
@@ -186,7 +185,7 @@ def _mutated(settings: Settings, conditions: Conditions, rng: np.random.Generato
 def _search(track: Track, conditions: Conditions) -> Settings | None:
     """A grid at ever lower speeds until a lap is finished, then seeded mutations of the quickest."""
     trials = _Trials(track, conditions)
-    views = _ROWS if conditions.has_camera else _SECTORS
+    views = _views(conditions)
     for share in _SPEED_SHARES:
         speed = conditions.top_speed if share == 1 else float(f"{share * conditions.top_speed:.3g}")
         for (proportional, derivative), view in product(_GAINS, views):
@@ -206,8 +205,7 @@ def _search(track: Track, conditions: Conditions) -> Settings | None:
 
 def _timed(track: Track, conditions: Conditions, settings: Settings) -> Reference | None:
     spec = _spec(conditions, settings)
-    request = LapRequest.checked(track="reference", direction=conditions.direction, laps=conditions.laps)
-    evaluator = LapEvaluator(Policy(spec, {}), track, request)
+    evaluator = LapEvaluator(Policy(spec, {}), track, conditions.request)
     seconds = evaluator.time_laps(evaluator.best_attempt(FastSimulator()))[-1].seconds
     return Reference(seconds, spec) if seconds else None
 

@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from redline.driving.sensors import camera
-from redline.driving.spec import DrivingSpec
+from redline.driving.sensors.camera import DEFAULT_CAMERA, Camera
+from redline.driving.spec import DEFAULT_PERIOD_S, DrivingSpec
 from redline.driving.tracks.track import Track
 from redline.formats.arrays import pack, unpack
 
@@ -15,6 +15,7 @@ _ORIGIN_GRID_M = 1000.0
 class Lens(NamedTuple):
     width: int
     height: int
+    focal_x: float
     focal_y: float
     # The horizon's distance from the top edge, in pixels.
     horizon: float
@@ -31,23 +32,24 @@ class Scene:
     rows: tuple[int, ...] = ()
     frame: tuple[int, ...] = ()
     laser: bool = False
+    camera: Camera = DEFAULT_CAMERA
+    period_s: float = DEFAULT_PERIOD_S
 
     @classmethod
     def for_run(cls, spec: DrivingSpec, track: Track, look: str) -> Self:
-        sensor = spec.perception
-        if sensor.kind == "pixels":
-            return cls(track, spec.car, look, frame=(sensor.width, sensor.height))
-        return cls(track, spec.car, look, rows=spec.rows, laser=sensor.kind == "laser")
+        return cls(track, spec.car, look, *spec.perception.rendering(spec.rig), spec.camera, spec.period_s)
 
     @property
     def lens(self) -> Lens | None:
+        camera, focal = self.camera, self.camera.focal_px
         if self.rows:
             top = min(self.rows)
             height = max(self.rows) - top + 1
-            return Lens(camera.WIDTH_PX, height, camera.FOCAL_PX, -top, [row - top for row in self.rows])
+            return Lens(camera.width, height, focal, focal, -top, [row - top for row in self.rows])
         if self.frame:
             width, height = self.frame
-            return Lens(width, height, camera.FOCAL_PX * height / camera.HEIGHT_PX, height / 2, slice(None))
+            focals = (focal * width / camera.width, focal * height / camera.height)
+            return Lens(width, height, *focals, height / 2, slice(None))
         return None
 
     @property
@@ -64,10 +66,14 @@ class Scene:
         return replace(self, track=moved)
 
     def to_bytes(self) -> bytes:
-        settings = json.dumps([self.car, self.look, self.rows, self.frame, self.laser])
+        settings = json.dumps(
+            [self.car, self.look, self.rows, self.frame, self.laser, self.camera.model_dump(), self.period_s]
+        )
         return pack({"points": self.track.points, "stripe_m": self.track.stripe_m, "settings": settings})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        car, look, rows, frame, laser = json.loads(str(unpack(data)["settings"]))
-        return cls(Track.from_bytes(data), car, look, tuple(rows), tuple(frame), laser)
+        car, look, rows, frame, laser, camera, period_s = json.loads(str(unpack(data)["settings"]))
+        return cls(
+            Track.from_bytes(data), car, look, tuple(rows), tuple(frame), laser, Camera(**camera), period_s
+        )

@@ -4,41 +4,32 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from redline.driving.records import HISTORY_ENTRIES
-from redline.driving.sensors import camera
 from redline.driving.spec import DrivingSpec
-from redline.driving.state import DRIVE, EPISODES, RULES, TALLY, TRACE, Ending, Simulation, World
+from redline.driving.state import Ending
 from redline.driving.tracks.cells import lay_out
 from redline.driving.tracks.track import Track
-from redline.driving.vehicles.base import STEP_S
-from redline.driving.vehicles.presets import CARS
-from redline.kernels.jit import Array, new_record, new_records
+from redline.driving.world import NEVER, EpisodeParams, RewardParams, Simulation, World
+from redline.formats.arrays import Array
 from redline.kernels.rng import random_state
+from redline.learning.history import HISTORY_ENTRIES, EpisodeTotals, Tally
+from redline.spec.reward_files import RewardFile
 
-NEVER = 2**62
 DIRECTIONS = {"forward": 1.0, "reverse": -1.0, "both": 0.0}
 _STALL_S = 10.0
 _POSE_STREAM = 0
 
 
-def body_rules(car: str, margin: float = 0.0) -> dict[str, float]:
-    body = CARS[car]._replace(half_width=CARS[car].half_width + margin)
-    return body._asdict() | {
-        "corner": body.half_width if body.round else np.hypot(body.half_length, body.half_width)
-    }
+def address_of(reward: RewardFile | None) -> int:
+    if reward is None:
+        return 0
+    from redline.driving.own_reward import reward_address
+
+    return reward_address(reward)
 
 
-def build_world(spec: DrivingSpec, tracks: Sequence[Track]) -> World:
-    episode, reward, perception = spec.episode, spec.reward, spec.perception
-    rules = new_record(
-        RULES,
-        **body_rules(spec.car, episode.wall_margin_m),
-        laser=perception.kind == "laser",
-        speeds=spec.sees_speeds,
-        history=perception.history,
-        noise=spec.sensor_noise + episode.extra_noise,
-        sector_rule=list(camera.SECTOR_RULES).index(spec.sector_rule),
-        delay=spec.command_delay,
+def _episode_params(spec: DrivingSpec) -> EpisodeParams:
+    episode = spec.episode
+    return EpisodeParams(
         start_poses=episode.start_poses or 0,
         start_direction=DIRECTIONS[episode.direction],
         start_offset=episode.start_offset_m,
@@ -46,36 +37,60 @@ def build_world(spec: DrivingSpec, tracks: Sequence[Track]) -> World:
         max_steps=episode.max_steps or NEVER,
         goal=np.inf,
         max_episodes=NEVER,
-        error_row=spec.steering_reading,
         max_error=np.inf if episode.max_error is None else episode.max_error,
-        lost_steps=round(episode.lost_seconds / STEP_S),
-        stall_steps=round(_STALL_S / STEP_S),
-        **reward.model_dump(exclude={"row", "bands", "python", "python_sha256"}),
+        lost_steps=round(episode.lost_seconds / spec.period_s),
+        stall_steps=round(_STALL_S / spec.period_s),
     )
-    bands = np.array([(band.up_to, band.reward) for band in reward.bands], float).reshape(-1, 2)
-    frame = (perception.height, perception.width) if perception.kind == "pixels" else (0, 0)
+
+
+def _reward_params(spec: DrivingSpec, own: RewardFile | None) -> RewardParams:
+    reward = spec.reward
+    return RewardParams(
+        speed=reward.speed,
+        progress=reward.progress,
+        offset=reward.offset,
+        error=reward.error,
+        steering_change=reward.steering_change,
+        crash=reward.crash,
+        bands=len(reward.bands),
+        band_errors=np.array([band.up_to for band in reward.bands]),
+        band_rewards=np.array([band.reward for band in reward.bands]),
+        own_reward=address_of(own),
+        failed_step=np.zeros(0),
+    )
+
+
+def build_world(spec: DrivingSpec, tracks: Sequence[Track], reward: RewardFile | None = None) -> World:
+    cells, spans = lay_out(tracks)
     return World(
-        *lay_out(tracks), rules, bands, camera.row_distance(np.array(spec.rows)), spec.readings, frame
+        cells=cells,
+        spans=spans,
+        vehicle=spec.vehicle.params(spec.period_s, spec.command_delay, spec.episode.wall_margin_m),
+        sensor=spec.perception.params(spec.rig, spec.sensor_noise + spec.episode.extra_noise),
+        episode=_episode_params(spec),
+        reward=_reward_params(spec, reward),
+        actions=np.array(spec.commands, float).reshape(-1, len(spec.vehicle.controls)),
     )
 
 
-def new_drives(count: int, seed: int) -> Array:
-    """Cars that will each begin an episode at their next step."""
-    drives = new_records(DRIVE, count)
-    drives["ending"] = Ending.TIME_LIMIT
-    drives["random"] = np.random.default_rng(random_state(seed, _POSE_STREAM)).integers(
-        2**64, size=count, dtype="u8"
-    )
-    return drives
+def new_states(spec: DrivingSpec, count: int, seed: int) -> Array:
+    """`EnvState` records that will each begin an episode at their next step."""
+    states = np.zeros(count, spec.vehicle.state_dtype)
+    states["episode"]["ending"] = Ending.TIME_LIMIT
+    rng = np.random.default_rng(random_state(seed, _POSE_STREAM))
+    states["random"] = rng.integers(2**64, size=count, dtype="u8")
+    return states
 
 
-def new_simulation(world: World, seed: int, trace_steps: int = 0) -> Simulation:
+def new_simulation(spec: DrivingSpec, world: World, seed: int, trace_steps: int = 0) -> Simulation:
+    sensor = spec.perception
     return Simulation(
         world=world,
-        drive=new_drives(1, seed)[0],
-        readings=np.zeros(world.readings),
-        tally=new_record(TALLY, per_entry=1),
-        history=new_records(EPISODES, HISTORY_ENTRIES),
-        trace=new_records(TRACE, trace_steps),
-        frame=np.zeros((*world.frame, 3), np.uint8),
+        state=new_states(spec, 1, seed)[0],
+        readings=np.zeros(sensor.n_readings),
+        frame=np.zeros((*sensor.frame_shape, 3), np.uint8),
+        obs=np.zeros(spec.observation_shape, sensor.observation_dtype),
+        tally=Tally.blank(per_entry=1),
+        history=EpisodeTotals.zeros(HISTORY_ENTRIES),
+        trace=np.zeros(trace_steps, spec.vehicle.trace_dtype),
     )

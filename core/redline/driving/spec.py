@@ -1,20 +1,31 @@
 """One run of the line-following task, with every default filled in."""
 
 import math
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+import numpy as np
+from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
+from redline.driving.controllers.base import DRIVERS, Driver
 from redline.driving.defaults import fill_defaults
-from redline.driving.sensors.base import LinePerception, Perception, Row
-from redline.driving.vehicles.presets import CARS
-from redline.spec.agents import Agent, DeepAgent, EvolutionAgent, NetworkAgent, PidAgent, TableAgent
-from redline.spec.base import Count, Number, Section, Share, TrackName, refuse
-from redline.spec.limits import MAX_ACTIONS, MAX_DELAY_STEPS, MAX_STEPS, MAX_TRACKS_PER_EXPERIMENT
-from redline.spec.run import RunKeys
+from redline.driving.sensors.base import SENSORS, Rig, Sensor
+from redline.driving.sensors.camera import DEFAULT_CAMERA, Camera
+from redline.driving.vehicles.base import Vehicle
+from redline.errors import FieldError, UserError
+from redline.learning.policy import Policy
+from redline.results import Run
+from redline.spec.base import Count, Number, Section, Share, TrackName, refuse, section_of
+from redline.spec.laps import DEFAULT_CAR, VEHICLES, Car, Direction, Evaluation, Look, Row, SimulatorName
+from redline.spec.limits import MAX_ACTIONS, MAX_BANDS, MAX_CONTROLS, MAX_DELAY_STEPS, MAX_STEPS
+from redline.spec.reward_files import RewardFile
+from redline.spec.run import TASK_SPECS, RunSpec
 
-MAX_TURN_RATE = 10.0
-_MAX_TRIAL_STEPS = 10_000
+DEFAULT_PERIOD_S = 0.05
+# Gazebo's sensors need a whole number of steps in a second, and of milliseconds in a step.
+_PERIODS_S = (0.01, 0.02, 0.025, 0.04, 0.05, 0.1)
+# A default margin takes at most this share of the gap between the car and the nearest wall.
+_MARGIN_SHARE = 0.35
 _SIMPLE = ((3.0, 0.0), (2.0, 1.0), (2.0, -1.0))
 _SHARP = ((1.0, 1.5), (1.0, -1.5))
 ACTION_SETS = {
@@ -24,9 +35,14 @@ ACTION_SETS = {
     "continuous": (),
 }
 
-Command = tuple[
-    Annotated[Number, Field(ge=0, le=20)], Annotated[Number, Field(ge=-MAX_TURN_RATE, le=MAX_TURN_RATE)]
-]
+
+def _known_period(period: float) -> float:
+    if period not in _PERIODS_S:
+        raise ValueError(f"should be one of {', '.join(map(str, _PERIODS_S))}")
+    return period
+
+
+Command = Annotated[tuple[Number, ...], Field(min_length=2, max_length=MAX_CONTROLS)]
 Actions = Annotated[
     Annotated[Literal["simple", "medium", "hard", "continuous"], Tag("named")]
     | Annotated[tuple[Command, ...], Field(min_length=1, max_length=MAX_ACTIONS), Tag("listed")],
@@ -38,10 +54,6 @@ Tracks = Annotated[
     Discriminator(lambda given: "several" if isinstance(given, list | tuple) else "one"),
 ]
 Weight = Annotated[Number, Field(ge=-1e6, le=1e6)]
-Direction = Literal["forward", "reverse"]
-SimulatorName = Literal["fast", "gazebo"]
-Look = Literal["flat", "lit"]
-Car = Literal["planar", "racer", "turtlebot"]
 
 
 class Band(Section):
@@ -53,7 +65,7 @@ class Reward(Section):
     """A step's reward is the sum of these weighted terms and its band, or `crash` on failure."""
 
     row: Row = Field(default=60, description="The watched row in which the line's error is taken.")
-    bands: tuple[Band, ...] = Field(default=(), max_length=32)
+    bands: tuple[Band, ...] = Field(default=(), max_length=MAX_BANDS)
     speed: Weight = Field(default=0.0, description="Per m/s.")
     progress: Weight = Field(default=1.0, description="Per m/s along the line.")
     offset: Weight = Field(default=0.0, description="Per squared metre from the line.")
@@ -92,39 +104,25 @@ class Episode(Section):
     lost_seconds: Number = Field(default=0.0, ge=0, le=1e6)
 
 
-class LapOptions(Section):
-    simulator: SimulatorName = "fast"
-    look: Look = "flat"
-    laps: Count = Field(default=1, ge=1, le=100)
-    attempts: Count = Field(default=3, ge=1, le=10)
-
-    @model_validator(mode="after")
-    def _look_needs_gazebo(self) -> Self:
-        if self.look != "flat" and self.simulator == "fast":
-            raise refuse("look", "only Gazebo has a lit look")
-        return self
-
-
-class Evaluation(LapOptions):
-    tracks: tuple[TrackName, ...] = Field(default=(), max_length=MAX_TRACKS_PER_EXPERIMENT)
-    direction: Literal[Direction, "both"] = "forward"
-
-
-class DrivingSpec(RunKeys):
+class DrivingSpec(RunSpec):
     task: Literal["line_following"] = "line_following"
     simulator: SimulatorName = "fast"
     look: Look = Field(default="flat", description="Of the world in Gazebo.")
     track: Tracks = "simple"
-    car: Car = "planar"
-    perception: Perception = LinePerception()
+    car: Car = DEFAULT_CAR
+    camera: Camera = DEFAULT_CAMERA
+    period_s: Annotated[Number, AfterValidator(_known_period)] = Field(
+        default=DEFAULT_PERIOD_S, description="The time from one command to the next."
+    )
+    perception: Annotated[Sensor, SENSORS]
     actions: Actions = "simple"
-    agent: Agent = TableAgent()
+    agent: Annotated[Driver, DRIVERS]
     reward: Reward = Reward()
     episode: Episode = Episode()
     sensor_noise: Share = Field(
         default=0.0, description="A standard deviation: of half the frame, a range, or 255."
     )
-    command_delay: Count = Field(default=0, ge=0, le=MAX_DELAY_STEPS, description="In steps of 50 ms.")
+    command_delay: Count = Field(default=0, ge=0, le=MAX_DELAY_STEPS, description="In steps.")
     evaluate: Evaluation = Evaluation()
     imported: bool = Field(default=False, description="Set by `policy import`.")
 
@@ -132,169 +130,222 @@ class DrivingSpec(RunKeys):
     def with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         return fill_defaults(given)
 
+    @classmethod
+    def inherited(cls, parent: Run, given: Mapping[str, Any]) -> dict[str, Any]:
+        keys = super().inherited(parent, given)
+        del keys["look"], keys["imported"]
+        if given.get("simulator") not in (None, keys["simulator"]):
+            anew = DRIVERS[keys["agent"]["kind"]].pace_keys
+            keys["agent"] = {key: value for key, value in keys["agent"].items() if key not in anew}
+        reward = section_of(given, "reward")
+        if "python" in reward and (reward["python"] or keys["reward"]["python"]):
+            # The weights start afresh. The row stays, since the policy may go by it.
+            keys["reward"] = {"row": keys["reward"]["row"]}
+        return keys
+
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        if self.perception.kind == "line" and self.reward.row not in self.rows:
-            raise refuse("reward.row", f"should be one of the watched rows, {list(self.rows)}")
-        if self.steps == 0 and not (self.parent or self.imported) and not isinstance(self.agent, PidAgent):
+        if self.steps == 0 and self.agent.learns and not (self.parent or self.imported):
             raise refuse("steps", "should be at least 1, or there is nothing to learn from")
         if self.look != "flat" and "gazebo" not in (self.simulator, self.evaluate.simulator):
             raise refuse("look", "only Gazebo has a lit look")
-        if self.simulator == "gazebo" and self.steps and len(self.training_tracks) > 1:
+        if self.trains_in_gazebo and len(self.training_tracks) > 1:
             raise refuse("track", "Gazebo trains on one track at a time")
         return self
 
     @model_validator(mode="after")
+    def _camera_fits(self) -> Self:
+        camera, body = self.camera, self.vehicle.body
+        if not self.perception.uses_camera:
+            return self
+        if not self.vehicle.has_camera:
+            raise refuse("perception.kind", f"the {self.car} has only a laser")
+        if camera.ahead_m > body.half_length or abs(camera.left_m) > body.half_width:
+            room = f"at most {body.half_length:g} m ahead and {body.half_width:g} m aside"
+            raise refuse("camera", f"should be on the car, {room}")
+        if self.rows and self.reward.row not in self.rows:
+            raise refuse("reward.row", f"should be one of the watched rows, {list(self.rows)}")
+        if not set(self.rows) <= set(usable := camera.usable_rows):
+            key = "perception.rows" if hasattr(self.perception, "rows") else "reward.row"
+            raise refuse(key, f"this camera sees the road in rows {usable.start} to {usable.stop - 1}")
+        return self
+
+    @model_validator(mode="after")
     def _car_can_obey(self) -> Self:
-        if self.commands and all(v == 0 for v, _ in self.commands):
+        controls, speed = self.vehicle.controls, self.agent.own_speed
+        if speed and speed > controls[0].limit:
+            raise refuse("agent.speed", f"the {self.car} goes at most {controls[0].limit:g} m/s")
+        if not self.agent.takes_listed:
+            return self
+        for command in self.commands:
+            if len(command) != len(controls):
+                raise refuse("actions", f"each should be [{', '.join(each.name for each in controls)}]")
+            for control, value in zip(controls, command, strict=True):
+                if abs(value) > control.limit or value < 0 <= control.low:
+                    bounds = (
+                        f"{'at least 0 and ' * (control.low >= 0)}at most {control.limit:g} {control.unit}"
+                    )
+                    raise refuse(
+                        "actions", f"the {self.car}'s {control.name} should be {bounds} (got {value:g})"
+                    )
+        if self.commands and not any(command[0] for command in self.commands):
             raise refuse("actions", "none of them moves the car")
-        if self.car == "turtlebot" and self.perception.kind != "laser":
-            raise refuse("perception.kind", "the turtlebot has only a laser")
-        pid, top = self.agent if isinstance(self.agent, PidAgent) else None, CARS[self.car].top_speed
-        speeds = [pid.speed] if pid else [v for v, _ in self.commands]
-        if self.car != "planar" and max(speeds, default=0) > top:
-            raise refuse("agent.speed" if pid else "actions", f"the {self.car} goes at most {top:g} m/s")
         return self
 
     @model_validator(mode="after")
     def _agent_can_learn(self) -> Self:
-        agent, perception = self.agent, self.perception
-        if not self.commands and agent.kind not in ("ppo", "es", "pid"):
-            raise refuse("actions", f"{agent.kind} chooses from a list; ppo and es take continuous actions")
-        if agent.kind == "dqn" and agent.preset:
-            raise refuse("agent.preset", "dqn has a preset for Chef's Hat alone")
-        if perception.kind == "pixels" and not isinstance(agent, DeepAgent):
-            raise refuse("agent.kind", "only dqn and ppo learn from pixels")
-        if not isinstance(agent, NetworkAgent) and (self.sees_speeds or perception.history > 1):
-            raise refuse("perception", "only dqn, ppo and es use `speeds` and `history`")
-        if isinstance(agent, EvolutionAgent) and (self.episode.max_steps or MAX_STEPS) > _MAX_TRIAL_STEPS:
-            raise refuse(
-                "episode.max_steps", f"es needs episodes that end, within {_MAX_TRIAL_STEPS:,} steps"
-            )
-        if isinstance(agent, DeepAgent):
-            if self.simulator == "gazebo" and self.steps and agent.envs > 1:
-                raise refuse("agent.envs", "should be 1, since Gazebo has one car")
-            each = math.prod(self.observation_shape) * (1 if perception.kind == "pixels" else 4)
-            agent.check_memory(each + len(self.commands))
+        agent, sensor = self.agent, self.perception
+        if not self.commands and agent.takes_listed and not agent.takes_continuous:
+            others = _agents_that("takes_continuous")
+            raise refuse("actions", f"{agent.kind} chooses from a list; {others} take continuous actions")
+        if any(sensor.frame_shape) and not agent.observes_frames:
+            raise refuse("agent.kind", f"only {_agents_that('observes_frames')} learn from {sensor.kind}")
+        if (sensor.sees_speeds or sensor.history > 1) and not agent.observes:
+            raise refuse("perception", f"only {_agents_that('observes')} use `speeds` and `history`")
+        agent.check(max_steps=self.episode.max_steps, trains_in_gazebo=self.trains_in_gazebo)
+        each = math.prod(self.observation_shape) * np.dtype(sensor.observation_dtype).itemsize
+        agent.check_memory(each + len(self.commands))
         return self
+
+    @property
+    def vehicle(self) -> Vehicle:
+        vehicle: Vehicle = VEHICLES[self.car]
+        return vehicle
+
+    @property
+    def rig(self) -> Rig:
+        return Rig(self.vehicle, self.camera, self.reward.row)
+
+    @property
+    def rows(self) -> tuple[int, ...]:
+        return self.perception.watched_rows(self.reward.row)
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        return self.perception.observation_shape(len(self.vehicle.controls))
+
+    @property
+    def commands(self) -> tuple[tuple[float, ...], ...]:
+        """Empty for continuous actions."""
+        return ACTION_SETS[self.actions] if isinstance(self.actions, str) else self.actions
+
+    @property
+    def n_outputs(self) -> int:
+        """Of a network: one for each listed action, or for each control."""
+        return len(self.commands) or len(self.vehicle.controls)
 
     @property
     def training_tracks(self) -> tuple[str, ...]:
         return (self.track,) if isinstance(self.track, str) else self.track
 
     @property
-    def rows(self) -> tuple[int, ...]:
-        """The watched rows. With pixels one is still watched, for the reward alone."""
-        perception = self.perception
-        return (
-            perception.rows
-            if perception.kind == "line"
-            else (self.reward.row,) * (perception.kind == "pixels")
-        )
+    def lap_tracks(self) -> tuple[str, ...]:
+        return self.evaluate.tracks
 
     @property
-    def readings(self) -> int:
-        """A point for each row, or the laser's balance and then its ranges."""
-        return 1 + self.perception.sectors if self.perception.kind == "laser" else len(self.rows)
+    def python_reward(self) -> tuple[str, str | None] | None:
+        return (self.reward.python, self.reward.python_sha256) if self.reward.python else None
+
+    def with_python_reward(self, file: RewardFile) -> Self:
+        reward = self.reward.model_copy(update={"python": file.path, "python_sha256": file.sha256})
+        return self.model_copy(update={"reward": reward})
+
+    def fitted(self, given: Mapping[str, Any], narrowest_m: float) -> Self:
+        margin = self.episode.wall_margin_m
+        gap = narrowest_m - self.vehicle.body.half_width
+        if not (margin and self.learns):
+            return self
+        if "wall_margin_m" not in section_of(given, "episode"):
+            margin = min(margin, round(max(_MARGIN_SHARE * gap, 0.0), 3))
+        elif margin >= gap:
+            problem = f"should be under {gap:.2f} m, the car's gap to the track's nearest wall"
+            raise FieldError("episode.wall_margin_m", problem)
+        return self.model_copy(update={"episode": self.episode.model_copy(update={"wall_margin_m": margin})})
 
     @property
-    def steering_reading(self) -> int:
-        """The one that gives the reward's error, the PID's and a table's advice."""
-        return self.rows.index(self.reward.row) if self.rows else 0
-
-    @property
-    def sector_rule(self) -> str:
-        return self.perception.sector_rule if self.perception.kind == "line" else "round"
-
-    @property
-    def sees_speeds(self) -> bool:
-        return self.perception.kind != "pixels" and self.perception.speeds
-
-    @property
-    def observation_shape(self) -> tuple[int, ...]:
-        perception = self.perception
-        if perception.kind == "pixels":
-            return perception.height, perception.width, 3 * perception.history
-        return (perception.history * (self.readings + len(self.rows) + 2 * self.sees_speeds),)
-
-    @property
-    def commands(self) -> tuple[tuple[float, float], ...]:
-        """Empty for continuous actions."""
-        return ACTION_SETS[self.actions] if isinstance(self.actions, str) else self.actions
-
-    @property
-    def policy_form(self) -> dict[str, Any]:
-        senses = {"task": self.task, "perception": self.perception, "actions": self.commands, "car": self.car}
-        shape = {f"agent.{key}": getattr(self.agent, key, None) for key in ("hidden", "output")}
-        return {"agent.kind": type(self.agent)} | shape | senses | {"reward.row": self._steering_row}
-
-    @property
-    def _steering_row(self) -> int | None:
-        """The row that the PID or a table's advice goes by, where there are several to choose from."""
-        agent = self.agent
-        steers = isinstance(agent, PidAgent) or (isinstance(agent, TableAgent) and agent.trust_visits > 0)
-        return self.reward.row if steers and len(self.rows) > 1 else None
-
-    @property
-    def acting_keys(self) -> tuple[str, ...]:
-        # With pixels, the reward's row is also the one that tells a lost line.
-        return ("agent.trust_visits", "agent.ties", *["reward.row"] * (self.perception.kind == "pixels"))
-
-    @property
-    def learns(self) -> bool:
-        return self.steps > 0 and not isinstance(self.agent, PidAgent)
-
-    def unused_keys(self) -> dict[str, str | None]:
-        unused = self._unused_in_training() if self.learns else self._unused_without_training()
-        if not isinstance(self.agent, TableAgent):
-            unused["perception.sector_rule"] = "only a table goes by sectors"
-        if not self.evaluate.tracks:
-            unused |= {"evaluate": "`evaluate.tracks` is empty", "evaluate.tracks": None}
-        trains_in_gazebo = self.learns and self.simulator == "gazebo"
-        if not trains_in_gazebo and self.look != self.evaluate.look:
-            unused["look"] = "nothing trains in Gazebo, and `evaluate` has a look of its own"
-        return unused
-
-    def _unused_in_training(self) -> dict[str, str | None]:
-        unused: dict[str, str | None] = {}
-        if self.perception.kind == "laser":
-            unused |= dict.fromkeys(("reward.row", "episode.lost_seconds"), "a laser sees no line")
-        reward = self.reward
-        by_error = reward.error or reward.bands or reward.python or self.episode.max_error is not None
-        if self.perception.kind == "line" and not (by_error or self._steering_row):
-            unused["reward.row"] = "nothing in the reward goes by the line's error"
-        if self.readings == 1:
-            unused["agent.trust_visits"] = "a table of one row has no other to ask"
-        if self.agent.kind == "ppo" and (self.commands or self.parent):
-            unused["agent.spread"] = "it is only the first deviation of continuous actions"
-        return unused
-
-    def _unused_without_training(self) -> dict[str, str | None]:
-        keys = ["seconds", "episode", "reward"]
-        if isinstance(self.agent, PidAgent):
-            reason = "the PID learns nothing and follows its own formula"
-            keys += ["steps", "actions"]
-        else:
-            reason = "a run of 0 steps only evaluates"
-            keys.append("agent")
-        if self.simulator != self.evaluate.simulator:
-            keys.append("simulator")
-        unused: dict[str, str | None] = dict.fromkeys(keys, reason)
-        if not set(self.training_tracks) <= set(self.evaluate.tracks):
-            unused["track"] = f"{reason}; its laps are on `evaluate.tracks`"
-        if isinstance(self.agent, PidAgent) and self.rows:
-            unused["reward.row"] = None
-        return unused
+    def trains_in_gazebo(self) -> bool:
+        return self.simulator == "gazebo" and self.learns
 
     @property
     def needs_gazebo(self) -> bool:
-        trains = self.simulator == "gazebo" and self.learns
-        return trains or (self.evaluate.simulator == "gazebo" and bool(self.evaluate.tracks))
+        return self.trains_in_gazebo or (self.evaluate.simulator == "gazebo" and bool(self.evaluate.tracks))
 
     @property
     def starts_in_gazebo(self) -> bool:
         return self.needs_gazebo and (self.simulator == "gazebo" or not self.steps)
 
     @property
-    def track_names(self) -> set[str]:
-        return {*self.training_tracks, *self.evaluate.tracks}
+    def _steering_row(self) -> int | None:
+        """The row that the policy steers by, where there are several to choose from."""
+        return self.reward.row if self.agent.goes_by_steering_reading and len(self.rows) > 1 else None
+
+    @property
+    def policy_form(self) -> dict[str, Any]:
+        return self.agent.policy_form | {
+            "task": self.task,
+            "perception": self.perception,
+            "actions": self.commands,
+            "car": self.car,
+            "camera": self.camera,
+            "period_s": self.period_s,
+            "reward.row": self._steering_row,
+        }
+
+    @property
+    def acting_keys(self) -> tuple[str, ...]:
+        # With frames, the reward's row is also the one that tells a lost line.
+        return ("agent.trust_visits", "agent.ties", *["reward.row"] * any(self.perception.frame_shape))
+
+    def unused_keys(self) -> dict[str, str | None]:
+        unused = self._unused_in_training() if self.learns else self._unused_without_training()
+        if not self.perception.uses_camera:
+            unused["camera"] = f"a {self.perception.kind} does not use it"
+        if not self.agent.goes_by_sectors:
+            unused["perception.sector_rule"] = "only a table goes by sectors"
+        if not self.evaluate.tracks:
+            unused |= {"evaluate": "`evaluate.tracks` is empty", "evaluate.tracks": None}
+        if not self.trains_in_gazebo and self.look != self.evaluate.look:
+            unused["look"] = "nothing trains in Gazebo, and `evaluate` has a look of its own"
+        return unused
+
+    def _unused_in_training(self) -> dict[str, str | None]:
+        unused: dict[str, str | None] = {}
+        reward = self.reward
+        by_error = reward.error or reward.bands or reward.python or self.episode.max_error is not None
+        if not self.rows:
+            unused |= dict.fromkeys(
+                ("reward.row", "episode.lost_seconds"), f"a {self.perception.kind} sees no line"
+            )
+        elif len(self.rows) > 1 and not (by_error or self._steering_row):
+            unused["reward.row"] = "nothing in the reward goes by the line's error"
+        return unused | self.agent.unused_keys(
+            readings=self.perception.n_readings, listed=bool(self.commands), continues=bool(self.parent)
+        )
+
+    def _unused_without_training(self) -> dict[str, str | None]:
+        keys = ["seconds", "episode", "reward"]
+        if self.agent.learns:
+            reason = "a run of 0 steps only evaluates"
+            keys.append("agent")
+        else:
+            reason = f"`{self.agent.kind}` learns nothing and follows its own formula"
+            keys.append("steps")
+        if not (self.agent.takes_listed or self.agent.takes_continuous):
+            keys.append("actions")
+        if self.simulator != self.evaluate.simulator:
+            keys.append("simulator")
+        unused: dict[str, str | None] = dict.fromkeys(keys, reason)
+        if not set(self.training_tracks) <= set(self.evaluate.tracks):
+            unused["track"] = f"{reason}; its laps are on `evaluate.tracks`"
+        if not self.agent.learns and self.agent.goes_by_steering_reading and self.rows:
+            unused["reward.row"] = None
+        return unused
+
+
+TASK_SPECS.add("line_following", DrivingSpec)
+
+
+def driving_spec(policy: Policy) -> DrivingSpec:
+    if not isinstance(policy.spec, DrivingSpec):
+        raise UserError("this run drives no car, so it has no laps or Q-table; its policy exports as .npz")
+    return policy.spec

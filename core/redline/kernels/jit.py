@@ -1,81 +1,80 @@
-"""The two decorators through which all numba code is compiled."""
+"""The decorators through which all numba code is compiled. numba is imported at the first call."""
 
-import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import inspect
+from collections.abc import Callable
+from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
-import numba
-import numpy as np
-from numba.core import event
-
-from redline.formats.arrays import Array as Array
-from redline.kernels.cache import KernelCache
+from redline.kernels.records import class_of
+from redline.kernels.sources import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-# One element of a structured array. Compiled code and Python both change it in place.
-Record = Any
+# Kernels never allocate, so reference counting is off: it costs more than a step does.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_INLINED = {"forceinline": True, "no_cfunc_wrapper": True}
 
 
-def new_records(dtype: np.dtype[Any], count: int) -> Array:
-    """Zeroed records whose fields read as attributes in Python, as they do in compiled code."""
-    return np.zeros(count, np.dtype((np.record, dtype)))
+class _Compiled:
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
+        update_wrapper(self, function)
+        self._function = function
+        self._options = options
+        self._digest = source_digest(function.__module__)
+
+    @cached_property
+    def dispatcher(self) -> Any:
+        import numba
+
+        from redline.kernels.cache import KernelCache
+
+        dispatcher = numba.njit(**_OPTIONS, **self._options)(self._function)
+        dispatcher._cache = KernelCache(self._function, self._digest)
+        return dispatcher
+
+    @property
+    def _numba_type_(self) -> Any:
+        """How numba types this object where another kernel calls it."""
+        return self.dispatcher._numba_type_
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.dispatcher(*arguments)
 
 
-def new_record(dtype: np.dtype[Any], **fields: Any) -> Record:
-    record = new_records(dtype, 1)[0]
-    for name, value in fields.items():
-        record[name] = value
-    return record
+class _Virtual:
+    def __init__(self, method: Callable[..., Any]) -> None:
+        update_wrapper(self, method)
+        self._method = method
 
+    @cached_property
+    def _numba_type_(self) -> Any:
+        from numba.core.registry import cpu_target
+        from numba.extending import overload
 
-def copy_record(record: Record) -> Record:
-    """One that can be changed. NumPy drops what is assigned to a record that was pickled or copied."""
-    return np.array([record], record.dtype)[0]
+        def choose(record_type: Any, *_: Any) -> Any:
+            return getattr(class_of(record_type.fields), self._method.__name__)
 
+        choose.__signature__ = inspect.signature(self._method)  # type: ignore[attr-defined]
+        overload(self._method, jit_options=_OPTIONS | _INLINED, strict=False)(choose)
+        cpu_target.typing_context.refresh()
+        return cpu_target.typing_context.resolve_value_type(self._method)
 
-def record_type(**fields: Any) -> np.dtype[Any]:
-    return np.dtype(list(fields.items()), align=True)
-
-
-def _compile(function: Function, **options: bool) -> Function:
-    # Kernels never allocate, so reference counting is off: it costs more than a step does.
-    dispatcher = numba.njit(error_model="numpy", _nrt=False, **options)(function)
-    dispatcher._cache = KernelCache(function)
-    return cast(Function, dispatcher)
+    def __call__(self, *_: Any) -> Any:
+        raise TypeError(f"only compiled code can call {self._method.__qualname__}")
 
 
 def kernel(function: Function) -> Function:
     """Compile an entry point, which is free of the GIL while it runs."""
-    return _compile(function, nogil=True)
+    return cast(Function, _Compiled(function, nogil=True))
 
 
 def inlined(function: Function) -> Function:
     """Compile a piece that kernels take into their loops."""
-    return _compile(function, forceinline=True, no_cfunc_wrapper=True)
+    return cast(Function, _Compiled(function, **_INLINED))
 
 
-class CompileTimer(event.Listener):  # type: ignore[misc]
-    """The seconds that one thread spends compiling kernels, loading them, or waiting for another to."""
+def virtual(method: Function) -> Function:
+    """A function for kernels that calls this method of a `TaggedRecord`, or its subclass's override.
 
-    def __init__(self) -> None:
-        self.seconds = 0.0
-        self._thread = threading.get_ident()
-        self._began: list[float] = []
-
-    def on_start(self, _: Any) -> None:
-        if threading.get_ident() == self._thread:
-            self._began.append(time.monotonic())
-
-    def on_end(self, _: Any) -> None:
-        if threading.get_ident() == self._thread and self._began:
-            began = self._began.pop()
-            if not self._began:
-                self.seconds += time.monotonic() - began
-
-
-@contextmanager
-def timing_compilation() -> Iterator[CompileTimer]:
-    with event.install_listener("numba:compiler_lock", CompileTimer()) as timer:
-        yield timer
+    The choice is made as the kernel compiles, so it costs nothing per step.
+    """
+    return cast(Function, _Virtual(method))

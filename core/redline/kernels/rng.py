@@ -1,8 +1,15 @@
 """SplitMix64 random numbers. The whole state is the `random` field of a record, so it checkpoints."""
 
+from typing import Protocol
+
 import numpy as np
 
-from redline.kernels.jit import Record, inlined
+from redline.kernels.jit import inlined
+from redline.kernels.records import RandomState
+
+
+class Random(Protocol):
+    random: RandomState
 
 
 def random_state(seed: int, stream: int) -> np.uint64:
@@ -12,7 +19,7 @@ def random_state(seed: int, stream: int) -> np.uint64:
 
 
 @inlined
-def uniform(owner: Record) -> float:
+def uniform(owner: Random) -> float:
     """A number in [0, 1)."""
     owner.random += np.uint64(0x9E3779B97F4A7C15)
     bits = owner.random
@@ -22,18 +29,18 @@ def uniform(owner: Record) -> float:
 
 
 @inlined
-def spread(owner: Record, half_width: float) -> float:
+def spread(owner: Random, half_width: float) -> float:
     """A number within ± `half_width`."""
     return (2.0 * uniform(owner) - 1.0) * half_width
 
 
 @inlined
-def randint(owner: Record, count: int) -> int:
+def randint(owner: Random, count: int) -> int:
     """A whole number below `count`."""
     return int(uniform(owner) * count)
 
 
 @inlined
-def normal(owner: Record) -> float:
+def normal(owner: Random) -> float:
     """Close to a standard normal number, and the same on every machine."""
     return spread(owner, 1.0) + spread(owner, 1.0) + spread(owner, 1.0)

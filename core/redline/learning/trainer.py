@@ -1,10 +1,14 @@
 """What the run loop needs from an agent in training."""
 
 from abc import ABC, abstractmethod
+from functools import singledispatch
+from typing import Any, Protocol
 
 from redline.formats.arrays import Array, Arrays
+from redline.kernels.records import assign_by_name
+from redline.learning.batch_env import BatchEnv
 from redline.results import Training
-from redline.spec.agents import NetworkAgent
+from redline.spec.agents import Agent, NetworkAgent
 
 
 class Trainer(ABC):
@@ -31,7 +35,7 @@ class Trainer(ABC):
 
     @abstractmethod
     def policy(self) -> Arrays:
-        """The learned values, as a pilot takes them."""
+        """The learned values, as a controller takes them."""
 
     @abstractmethod
     def load_policy(self, policy: Arrays) -> None:
@@ -42,7 +46,7 @@ class Trainer(ABC):
 
     @abstractmethod
     def history(self) -> Array:
-        """`EPISODES` records."""
+        """`EpisodeTotals` records."""
 
     def _live_arrays(self) -> Arrays:
         """The state that training changes in place, random state included."""
@@ -53,5 +57,22 @@ class Trainer(ABC):
         return {name: part.copy() for name, part in self._live_arrays().items()}
 
     def restore(self, checkpoint: Arrays) -> None:
+        """By name, so that an array or a field which the checkpoint lacks keeps its first value."""
         for name, part in self._live_arrays().items():
-            part[...] = checkpoint[name]
+            if name in checkpoint:
+                assign_by_name(part, checkpoint[name])
+
+
+class Job(Protocol):
+    """What a task gives an agent to learn from. Driving's `DrivingJob` has more."""
+
+    @property
+    def seed(self) -> int: ...
+
+    def batch_env(self, size: int) -> BatchEnv: ...
+
+
+@singledispatch
+def new_trainer(agent: Agent, job: Any) -> Trainer:
+    """An agent that learns gives its trainer with `@new_trainer.register`. `job` is a `Job`."""
+    raise NotImplementedError(f"no trainer is registered for the agent {agent.kind}")

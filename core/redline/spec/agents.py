@@ -1,74 +1,37 @@
-"""The settings of each agent."""
+"""The `Agent` interface, and the settings of the agents that serve every task."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from redline.spec.base import Count, Number, Section, Share, known_kind, refuse
+from redline.spec.base import Count, Number, Section, Share, refuse
 from redline.spec.limits import MAX_EXPERIENCE_BYTES, MAX_STEPS
 
-THESIS_TABLE = {
-    "learning_rate": 0.8,
-    "learning_rate_visits": None,
-    "discount": 0.9,
-    "epsilon": 0.99,
-    "epsilon_decay": 0.998,
-    "epsilon_min": 0.05,
-    "exploration": "value_noise",
-    "first_visit_stores_reward": True,
-    "bootstrap_at_failure": True,
-    "trust_visits": 0,
-}
 
+class Agent(Section):
+    """The `agent` section: an algorithm's settings. Its trainer is registered with `new_trainer`."""
 
-class TableAgent(Section):
-    """Q-learning or SARSA on the sectors of the watched rows."""
+    kind: str
+    learns: ClassVar[bool] = True
+    # A module that training imports, if it is in one of Redline's extras.
+    requires: ClassVar[str | None] = None
 
-    kind: Literal["q_learning", "sarsa"] = "q_learning"
-    preset: Literal["thesis"] | None = None
-    learning_rate: Number = Field(default=0.5, gt=0, le=1)
-    learning_rate_visits: Number | None = Field(
-        default=50, gt=0, description="Visits to a pair after which its rate has halved; null keeps it fixed."
-    )
-    discount: Share = 0.9
-    epsilon: Share = 1.0
-    epsilon_decay: Share = Field(
-        default=0.995, description="Applied at each episode, and every 1,000 steps in one."
-    )
-    epsilon_min: Share = 0.2
-    exploration: Literal["uniform", "value_noise"] = "uniform"
-    first_visit_stores_reward: bool = False
-    bootstrap_at_failure: bool = False
-    trust_visits: Count = Field(
-        default=100,
-        ge=0,
-        le=10**9,
-        description="With fewer tries of some action, a state asks the one-row table.",
-    )
-    ties: Literal["random", "first"] = Field(
-        default="random", description="Which of several best actions the finished table takes."
-    )
+    @property
+    def policy_form(self) -> dict[str, Any]:
+        """What gives a policy's values their meaning, by key."""
+        return {"agent.kind": type(self)}
 
-    @classmethod
-    def with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return THESIS_TABLE | given if given.get("preset") == "thesis" else given
-
-
-class PidAgent(Section):
-    """A steady speed, steering by the line's offset. It learns nothing."""
-
-    kind: Literal["pid"] = "pid"
-    speed: Number = Field(default=3.0, gt=0, le=20)
-    proportional: Number = Field(default=4.0, ge=0, le=1000)
-    integral: Number = Field(default=0.0, ge=0, le=1000)
-    derivative: Number = Field(default=0.1, ge=0, le=1000)
+    def check_memory(self, observation_bytes: int) -> None:
+        """Refuses settings that would hold too much at once."""
 
 
 Layers = Annotated[tuple[Annotated[Count, Field(ge=1, le=1024)], ...], Field(min_length=1, max_length=4)]
 Rate = Annotated[Number, Field(gt=0, le=1)]
 
 
-class NetworkAgent(Section):
+class NetworkAgent(Agent):
+    """An agent whose policy is a network."""
+
     hidden: Layers = (64, 64)
     decay_steps: Count = Field(
         default=10**6,
@@ -77,6 +40,10 @@ class NetworkAgent(Section):
         description="The learning rate falls to a tenth over these. By default, the whole budget.",
     )
 
+    @property
+    def policy_form(self) -> dict[str, Any]:
+        return super().policy_form | {"agent.hidden": self.hidden}
+
     def decay(self, steps: float) -> float:
         return max(1.0 - 0.9 * steps / self.decay_steps, 0.1)
 
@@ -84,6 +51,7 @@ class NetworkAgent(Section):
 class DeepAgent(NetworkAgent):
     """Each iteration takes `rollout` steps in `envs` episodes at once, and then learns."""
 
+    requires: ClassVar[str | None] = "jax"
     envs: Count = Field(default=32, ge=1, le=4096)
     rollout: Count = Field(default=8, ge=1, le=8192)
     batch: Count = Field(default=128, ge=2, le=8192)
@@ -126,6 +94,10 @@ class DqnAgent(DeepAgent):
     def steps_held(self) -> int:
         return self.replay + 2 * self.updates * self.batch
 
+    @property
+    def policy_form(self) -> dict[str, Any]:
+        return super().policy_form | {"agent.output": self.output}
+
 
 class PpoAgent(DeepAgent):
     """PPO, with separate networks for the actor and the critic."""
@@ -145,21 +117,3 @@ class PpoAgent(DeepAgent):
         if self.batch > self.envs * self.rollout:
             raise refuse("batch", f"should be at most envs * rollout, which is {self.envs * self.rollout}")
         return self
-
-
-class EvolutionAgent(NetworkAgent):
-    """Evolution strategies on a network with one hidden layer."""
-
-    kind: Literal["es"] = "es"
-    hidden: tuple[Annotated[Count, Field(ge=1, le=128)]] = (16,)
-    population: Count = Field(default=64, ge=4, le=1024, multiple_of=2)
-    episodes: Count = Field(default=4, ge=1, le=64, description="For each candidate.")
-    spread: Rate = Field(default=0.05, description="The standard deviation of a change to a weight.")
-    learning_rate: Rate = 0.03
-
-
-Agent = Annotated[
-    TableAgent | PidAgent | DqnAgent | PpoAgent | EvolutionAgent,
-    Field(discriminator="kind"),
-    known_kind("q_learning", "sarsa", "pid", "dqn", "ppo", "es"),
-]

@@ -21,7 +21,7 @@ from redline.spec.limits import MAX_STEPS
 from redline.spec.names import NAME_PATTERN, fold_name
 
 Model = TypeVar("Model", bound=BaseModel)
-_UNION_KEYS = ("agent", "actions", "perception", "track")
+_UNION_KEYS = ("actions", "track")
 
 
 def _not_a_flag(value: Any) -> Any:
@@ -134,19 +134,3 @@ def validate(model: type[Model], given: Any) -> Model:
         return model.model_validate(given)
     except ValidationError as error:
         raise explain(error.errors()[0]) from None
-
-
-def known_kind(*kinds: str) -> BeforeValidator:
-    """For a section whose `kind` key says which model it follows. The first kind is the default."""
-
-    def check(given: Any) -> Any:
-        if not isinstance(given, Mapping):
-            if isinstance(given, Section):
-                return given
-            raise ValueError(f"should be a section such as {{kind: {kinds[0]}}}")
-        kind = given.get("kind", kinds[0])
-        if kind not in kinds:
-            raise refuse("kind", f"unknown kind {str(kind)[:60]!r}; {suggestion(str(kind), kinds)}")
-        return {**given, "kind": kind}
-
-    return BeforeValidator(check)

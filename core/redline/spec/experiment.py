@@ -8,20 +8,14 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from redline.cards.spec import CardsSpec
-from redline.driving.spec import DrivingSpec
 from redline.errors import FieldError, NotFoundError
 from redline.results import Run
-from redline.spec.base import RunId, Section, overlay, section_of, suggestion, swept_value, validate
+from redline.spec.base import RunId, Section, overlay, suggestion, swept_value, validate
 from redline.spec.limits import MAX_RUNS
+from redline.spec.run import DEFAULT_TASK, TASK_SPECS, RunSpec
 from redline.spec.unused import refuse_unused
 
-RunSpec = DrivingSpec | CardsSpec
-_TASKS: dict[str, type[RunSpec]] = {"line_following": DrivingSpec, "chefs_hat": CardsSpec}
 FindRun = Callable[[str], Run]
-# A run that continues from a parent has its own budget and laps.
-_NOT_INHERITED = ("steps", "seconds", "games", "evaluate", "look", "imported")
-_PACE_KEYS = ("envs", "rollout", "batch", "epochs", "updates", "population", "episodes")
 
 
 Name = Annotated[
@@ -58,10 +52,10 @@ class Plan:
 
 
 def parse_run(given: Mapping[str, Any]) -> RunSpec:
-    task = str(given.get("task", "line_following"))
-    if task not in _TASKS:
-        raise FieldError("task", f"unknown task {task[:60]!r}; {suggestion(task, _TASKS)}")
-    return validate(_TASKS[task], given)
+    task = str(given.get("task", DEFAULT_TASK))
+    if (model := TASK_SPECS.get(task)) is None:
+        raise FieldError("task", f"unknown task {task[:60]!r}; {suggestion(task, TASK_SPECS.names())}")
+    return validate(model, given)
 
 
 def _no_runs(run_id: str) -> Run:
@@ -75,21 +69,7 @@ def _parse_child(given: Mapping[str, Any], find_run: FindRun) -> RunSpec:
         raise FieldError("parent", str(error)) from None
     if parent.training is None:
         raise FieldError("parent", f"run {parent.id} has no result: it is {parent.state}")
-    inherited = {key: value for key, value in parent.spec.items() if key not in _NOT_INHERITED}
-    # The schedule follows the new budget, and the batch sizes the new simulator.
-    anew = (
-        "decay_steps",
-        *(_PACE_KEYS if given.get("simulator") not in (None, inherited.get("simulator")) else ()),
-    )
-    inherited["agent"] = {key: value for key, value in inherited["agent"].items() if key not in anew}
-    reward, own_reward = inherited.get("reward", {}), section_of(given, "reward")
-    if "row" in reward and "python" in own_reward and (own_reward["python"] or reward["python"]):
-        # The weights start afresh. The row stays, since the policy may go by it.
-        inherited["reward"] = {"row": reward["row"]}
-    if parent.training.final_epsilon is not None:
-        inherited = overlay(inherited, {"agent": {"epsilon": parent.training.final_epsilon}})
-    if parent.spec.get("games") and not given.get("games"):
-        inherited["games"] = None
+    inherited = TASK_SPECS[parent.spec["task"]].inherited(parent, given)
     spec = parse_run(overlay(inherited, given) | {"parent": parent.id})
     _check_meaning(spec, parse_run(parent.spec))
     return spec
@@ -121,7 +101,7 @@ def with_key(spec: Mapping[str, Any], dotted: str, value: Any) -> dict[str, Any]
 def _check_top_level(body: Any) -> None:
     if not isinstance(body, Mapping):
         raise FieldError("", "an experiment is a set of keys and values, such as `track: simple`")
-    known = {*Heading.model_fields, *DrivingSpec.model_fields, *CardsSpec.model_fields}
+    known = set(Heading.model_fields).union(*(TASK_SPECS[task].model_fields for task in TASK_SPECS.names()))
     for key in body:
         if key not in known:
             raise FieldError(str(key)[:100], f"unknown key; {suggestion(str(key), known)}")
@@ -156,7 +136,7 @@ def plan_experiment(body: Any, find_run: FindRun = _no_runs) -> Plan:
             spec = with_key(spec, key, value)
         combinations.append(spec)
     runs = list(map(parse, combinations))
-    if any(isinstance(spec, DrivingSpec) and spec.imported for spec in runs):
+    if any(getattr(spec, "imported", False) for spec in runs):
         raise FieldError("imported", "only `policy import` sets this; name the imported run as `parent`")
     refuse_unused(list(zip(combinations, runs, strict=True)), parse)
     return Plan(heading.name, list(heading.sweep), runs, combinations)

@@ -1,15 +1,16 @@
 """The options of the lab's other operations."""
 
-from typing import Any
+from typing import Annotated
 
 from pydantic import Field
 
-from redline.driving.sensors.base import POINT_ROWS, Row
-from redline.driving.spec import Car, Direction, Evaluation, LapOptions, Look, SimulatorName
+from redline.driving.sensors.base import POINT_ROWS
+from redline.driving.spec import Car, Look, SimulatorName
 from redline.driving.tracks import DEFAULT_STRIPE_M
 from redline.results import State
 from redline.spec.base import Count, Number, Section, TrackName
-from redline.spec.limits import MAX_PAGE, MAX_ROWS
+from redline.spec.laps import POINT_ROWS, Car, Look, SimulatorName
+from redline.spec.limits import DEFAULT_STRIPE_M, MAX_PAGE, MAX_ROWS
 
 
 class ImportOptions(Section):
@@ -19,23 +20,12 @@ class ImportOptions(Section):
     replace: bool = False
 
 
-class LapRequest(LapOptions):
-    track: TrackName
-    direction: Direction = "forward"
-
-    def as_experiment(self, run_id: str) -> dict[str, Any]:
-        """An experiment that drives these laps and nothing else."""
-        evaluate = self.model_dump(exclude={"track"}) | {"tracks": [self.track]}
-        return {
-            "name": f"{run_id} on {self.track}" + " in Gazebo" * (self.simulator == "gazebo"),
-            "parent": run_id,
-            "steps": 0,
-            "evaluate": evaluate,
-        }
-
-
 class FrameOptions(Section):
-    rows: tuple[Row, ...] = Field(default=POINT_ROWS[3], min_length=1, max_length=MAX_ROWS)
+    """For the default camera, whose rows 0 and 1 look past its clip."""
+
+    rows: tuple[Annotated[Count, Field(ge=2, le=239)], ...] = Field(
+        default=POINT_ROWS[3], min_length=1, max_length=MAX_ROWS
+    )
 
 
 class FreeRun(Section):
@@ -65,11 +55,3 @@ class Ranking(Section):
 class TokenRequest(Section):
     user: str = Field(pattern=r"^\w[\w.@ -]{0,63}$")
     admin: bool = False
-
-
-def lap_requests(evaluation: Evaluation) -> list[LapRequest]:
-    directions = ("forward", "reverse") if evaluation.direction == "both" else (evaluation.direction,)
-    shared = evaluation.model_dump(exclude={"tracks", "direction"})
-    return [
-        LapRequest(track=track, direction=way, **shared) for track in evaluation.tracks for way in directions
-    ]

@@ -6,7 +6,7 @@ from typing import Any
 
 from redline.errors import FieldError, UserError
 from redline.spec.base import swept_value
-from redline.spec.run import RunKeys
+from redline.spec.run import RunSpec
 
 Given = Mapping[str, Any]
 
@@ -25,7 +25,7 @@ def _without(given: Given, dotted: str) -> dict[str, Any]:
     return rest | {key: _without(given[key], inner)} if inner else rest
 
 
-def _is_default(given: Given, spec: RunKeys, key: str, parse: Callable[[Given], RunKeys]) -> bool:
+def _is_default(given: Given, spec: RunSpec, key: str, parse: Callable[[Given], RunSpec]) -> bool:
     """A spec as `show` prints it has every key, and must still be a valid experiment."""
     try:
         default = parse(_without(given, key))
@@ -34,7 +34,7 @@ def _is_default(given: Given, spec: RunKeys, key: str, parse: Callable[[Given], 
     return bool(swept_value(default.model_dump(), key) == swept_value(spec.model_dump(), key))
 
 
-def refuse_unused(runs: Sequence[tuple[Given, RunKeys]], parse: Callable[[Given], RunKeys]) -> None:
+def refuse_unused(runs: Sequence[tuple[Given, RunSpec]], parse: Callable[[Given], RunSpec]) -> None:
     """Each run comes with the keys that it was parsed from."""
     used = {"agent.kind"}
     ignored = defaultdict(list)

@@ -1,11 +1,11 @@
 import subprocess
 
 import pytest
+from redline_trainer.agents.card_trainer import CardTrainer
 
 from redline.errors import FieldError
 from redline.formats.arrays import fingerprint, pack, unpack
 from redline.spec.experiment import parse_run
-from redline_trainer.agents.card_trainer import CardTrainer
 from tests.support import REDLINE, finish
 
 CARDS = {"task": "chefs_hat", "evaluate": {"opponents": ["random"], "matches": 2000}}

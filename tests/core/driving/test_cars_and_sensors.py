@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from redline.driving.referee import place
 
 from redline.driving.batch_env import DrivingBatchEnv
-from redline.driving.referee import place
 from redline.driving.simulator import sense
 from redline.driving.tracks.builtin import builtin_track
 from redline.driving.vehicles.base import STEP_S, apply_limits, touches_wall

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
 from redline.driving.records import add_episodes
 from redline.driving.referee import place
+
 from redline.driving.sensors import camera
 from redline.driving.sensors.render import render
 from redline.driving.sensors.vision import line_points

@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
-
-from redline.driving.controllers.table import best_action, issue
 from redline.driving.observation import new_observations, observe
-from redline.driving.own_reward import with_own_reward
 from redline.driving.records import add_episodes
 from redline.driving.referee import failed
+
+from redline.driving.controllers.table import best_action, issue
+from redline.driving.own_reward import with_own_reward
 from redline.driving.setup import NEVER, build_world, new_simulation
 from redline.driving.simulator import Actor, FastSimulator, Simulator, advance
 from redline.driving.spec import DrivingSpec

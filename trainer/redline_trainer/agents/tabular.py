@@ -1,40 +1,105 @@
-"""Q-learning and SARSA, one step at a time."""
+"""Q-learning and SARSA (Sutton and Barto, 2018, chapter 6), learning inside the simulator's compiled loop."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from redline.driving.batch_env import DrivingJob
 from redline.driving.controllers.table import (
     EMPTY,
     Table,
-    acting_slot,
-    advice_slot,
+    TableAgent,
     best_action,
+    empty_policy,
+    fallback_slot,
     find_slot,
-    issue,
-    state_of,
+    table_policy,
+    trusted_slot,
 )
-from redline.driving.referee import failed
-from redline.driving.simulator import advance
-from redline.driving.state import Ending, Simulation
-from redline.kernels.jit import Array, Record, inlined, kernel, record_type
-from redline.kernels.rng import randint, spread, uniform
-from redline_trainer.agents.updates import step_size, td_target, toward
+from redline.driving.sensors.base import state_code
+from redline.driving.setup import new_simulation
+from redline.driving.simulator import Controller
+from redline.driving.state import Ending, EpisodeState, failed
+from redline.driving.step import advance, command_listed
+from redline.driving.world import Simulation
+from redline.formats.arrays import Array, Arrays
+from redline.kernels.jit import inlined, kernel
+from redline.kernels.records import RandomState, Record, array_of
+from redline.kernels.rng import randint, random_state, spread, uniform
+from redline.learning.trainer import Trainer, new_trainer
+from redline.results import Training
+from redline.spec.limits import MAX_TABLE_VALUES
 
 _DECAY_STEPS = 1000
+_EXPLORATION_STREAM = 1
 
-SETTINGS = record_type(
-    learning_rate="f8", learning_rate_visits="f8", discount="f8", epsilon_decay="f8", epsilon_min="f8",
-    on_policy="?", value_noise="?", first_visit_stores_reward="?", bootstrap_at_failure="?",
-)  # fmt: skip
-# The last decision, and whatever else carries from one step to the next.
-MIND = record_type(code="i8", slot="i8", adviser="i8", action="i8", states="i8", epsilon="f8", random="u8")
+
+class LearnerParams(Record):
+    learning_rate: float
+    learning_rate_visits: float
+    discount: float
+    epsilon_decay: float
+    epsilon_min: float
+    on_policy: bool
+    value_noise: bool
+    first_visit_stores_reward: bool
+    bootstrap_at_failure: bool
+
+
+class LearnerState(Record):
+    # The last decision: its state, where that and its fallback are in the table, and the action.
+    code: int
+    slot: int
+    fallback_slot: int
+    action: int
+    # How many the table holds.
+    states: int
+    epsilon: float
+    random: RandomState
 
 
 class Learner(NamedTuple):
     table: Table
-    settings: Record
-    mind: Record
+    params: LearnerParams
+    state: LearnerState
+
+
+@inlined
+def td_target(reward: float, next_value: float, discount: float, terminated: bool) -> float:
+    """The one-step return. Running out of time is not terminal, so it still bootstraps."""
+    return reward if terminated else reward + discount * next_value
+
+
+@inlined
+def step_size(initial: float, halving_visits: float, visits: int) -> float:
+    """Falls as 1 / visits. An infinite `halving_visits` keeps it at `initial`."""
+    return initial / (1.0 + visits / halving_visits)
+
+
+@inlined
+def update(
+    values: Array, visits: Array, action: int, params: LearnerParams, episode: EpisodeState, next_value: float
+) -> None:
+    """Move one pair's value toward what followed it. `values` and `visits` are one state's, by action."""
+    at = np.uint64(action)
+    if params.first_visit_stores_reward and visits[at] == 0:
+        values[at] = episode.reward
+    else:
+        terminated = failed(episode) and not params.bootstrap_at_failure
+        target = td_target(episode.reward, next_value, params.discount, terminated)
+        rate = step_size(params.learning_rate, params.learning_rate_visits, visits[at])
+        values[at] += rate * (target - values[at])
+    visits[at] += 1
+
+
+@inlined
+def _learn(learner: Learner, episode: EpisodeState, next_value: float, next_fallback_value: float) -> None:
+    table, params, last = learner
+    slot = np.uint64(last.slot)
+    update(table.values[slot], table.visits[slot], last.action, params, episode, next_value)
+    if table.trust_visits:
+        slot = np.uint64(last.fallback_slot)
+        update(table.values[slot], table.visits[slot], last.action, params, episode, next_fallback_value)
 
 
 @inlined
@@ -46,83 +111,143 @@ def _greatest(values: Array) -> float:
 
 
 @inlined
-def _noisy_best(values: Array, mind: Record) -> int:
+def _noisy_best(values: Array, state: LearnerState) -> int:
     """The thesis's exploration: the best action once each value has noise on the scale of them all."""
     scale = 0.0
     for value in values:
         scale = max(scale, abs(value))
     if scale == 0.0:
-        return randint(mind, len(values))
-    best, top = 0, -np.inf
+        return randint(state, len(values))
+    best = 0
+    top = -np.inf
     for action in range(len(values)):
-        noisy = values[action] + spread(mind, 0.5 * scale)
+        noisy = values[action] + spread(state, 0.5 * scale)
         if noisy > top:
-            best, top = action, noisy
+            best = action
+            top = noisy
     return best
 
 
 @inlined
-def choose(values: Array, settings: Record, mind: Record) -> int:
-    if uniform(mind) >= mind.epsilon:
-        return best_action(values, mind)
-    return _noisy_best(values, mind) if settings.value_noise else randint(mind, len(values))
+def _epsilon_greedy(values: Array, params: LearnerParams, state: LearnerState) -> int:
+    if uniform(state) >= state.epsilon:
+        return best_action(values, state)
+    return _noisy_best(values, state) if params.value_noise else randint(state, len(values))
 
 
 @inlined
-def update(
-    values: Array, visits: Array, action: int, settings: Record, drive: Record, next_value: float
-) -> None:
-    """Move one pair's value toward what followed it."""
-    at = np.uint64(action)
-    if settings.first_visit_stores_reward and visits[at] == 0:
-        values[at] = drive.reward
-    else:
-        terminated = failed(drive) and not settings.bootstrap_at_failure
-        target = td_target(drive.reward, next_value, settings.discount, terminated)
-        rate = step_size(settings.learning_rate, settings.learning_rate_visits, visits[at])
-        values[at] = toward(values[at], target, rate)
-    visits[at] += 1
-
-
-@inlined
-def _learn(learner: Learner, drive: Record, next_value: float, next_advice: float) -> None:
-    table, mind, settings = learner.table, learner.mind, learner.settings
-    slot, adviser = np.uint64(mind.slot), np.uint64(mind.adviser)
-    update(table.values[slot], table.visits[slot], mind.action, settings, drive, next_value)
-    if table.trust_visits:
-        update(table.values[adviser], table.visits[adviser], mind.action, settings, drive, next_advice)
-
-
-@inlined
-def respond(sim: Simulation, learner: Learner) -> bool:
+def act(sim: Simulation, learner: Learner) -> bool:
     """Learn from the step just driven and choose the next. Pauses when the table needs more room."""
-    drive, table, mind, settings = sim.drive, learner.table, learner.mind, learner.settings
-    code = state_of(sim)
+    table, params, state = learner
+    episode = sim.state.episode
+    code = state_code(sim.world.sensor, sim.readings)
     slot = find_slot(table.codes, code)
-    adviser = advice_slot(table, sim.readings)
-    values, advice = (
-        table.values[np.uint64(acting_slot(table, slot, adviser))],
-        table.values[np.uint64(adviser)],
-    )
-    if drive.episode_steps % _DECAY_STEPS == 0 and mind.epsilon > settings.epsilon_min:
-        mind.epsilon = max(mind.epsilon * settings.epsilon_decay, settings.epsilon_min)
+    fallback = fallback_slot(sim.world.sensor, table, sim.readings)
+    values = table.values[np.uint64(trusted_slot(table, slot, fallback))]
+    fallback_values = table.values[np.uint64(fallback)]
+    if episode.steps % _DECAY_STEPS == 0 and state.epsilon > params.epsilon_min:
+        state.epsilon = max(state.epsilon * params.epsilon_decay, params.epsilon_min)
 
-    if drive.episode_steps and not settings.on_policy:
-        _learn(learner, drive, _greatest(values), _greatest(advice))
-    action = choose(values, settings, mind)
-    if drive.episode_steps and settings.on_policy:
-        _learn(learner, drive, values[action], advice[action])
+    if episode.steps and not params.on_policy:
+        _learn(learner, episode, _greatest(values), _greatest(fallback_values))
+    action = _epsilon_greedy(values, params, state)
+    if episode.steps and params.on_policy:
+        _learn(learner, episode, values[action], fallback_values[action])
 
-    issue(table.commands, action, drive)
-    mind.code, mind.slot, mind.adviser, mind.action = code, slot, adviser, action
-    if table.codes[np.uint64(slot)] == EMPTY and drive.ending == Ending.RUNNING.value:
+    command_listed(sim, action)
+    state.code = code
+    state.slot = slot
+    state.fallback_slot = fallback
+    state.action = action
+    if table.codes[np.uint64(slot)] == EMPTY and episode.ending == Ending.RUNNING.value:
         table.codes[slot] = code
-        mind.states += 1
-        return bool(2 * mind.states < len(table.codes))
+        state.states += 1
+        return 2 * state.states < len(table.codes)
     return True
 
 
 @kernel
-def train_fast(sim: Simulation, learner: Learner, until: int) -> None:
-    while advance(sim, until) and respond(sim, learner):
+def _train_fast(sim: Simulation, learner: Learner, until: int) -> None:
+    while advance(sim, until) and act(sim, learner):
         pass
+
+
+class TableTrainer(Trainer):
+    def __init__(self, agent: TableAgent, job: DrivingJob) -> None:
+        self._agent = agent
+        self._simulator = job.simulator
+        self._sim = new_simulation(job.spec, job.world(), job.seed)
+        params = LearnerParams(
+            learning_rate=agent.learning_rate,
+            learning_rate_visits=agent.learning_rate_visits or np.inf,
+            discount=agent.discount,
+            epsilon_decay=agent.epsilon_decay,
+            epsilon_min=agent.epsilon_min,
+            on_policy=agent.on_policy,
+            value_noise=agent.exploration == "value_noise",
+            first_visit_stores_reward=agent.first_visit_stores_reward,
+            bootstrap_at_failure=agent.bootstrap_at_failure,
+        )
+        state = LearnerState.blank(epsilon=agent.epsilon, random=random_state(job.seed, _EXPLORATION_STREAM))
+        self._learner = Learner(agent.table(self._sim, empty_policy(len(job.spec.commands))), params, state)
+
+    @property
+    def steps(self) -> int:
+        return int(self._sim.state.steps)
+
+    def train(self, until: int) -> None:
+        while True:
+            self._simulator.run(self._sim, Controller(self._learner, act, _train_fast), until)
+            states = self._learner.state.states
+            if states * len(self._sim.world.actions) > MAX_TABLE_VALUES:
+                raise MemoryError(
+                    f"the Q-table has outgrown {MAX_TABLE_VALUES:,} values; use fewer rows, or less noise"
+                )
+            if 2 * states >= len(self._learner.table.codes):
+                self.load_policy(self.policy())
+            if self.steps >= until:
+                return
+
+    def load_policy(self, policy: Arrays) -> None:
+        table = self._agent.table(self._sim, policy)
+        state = self._learner.state
+        state.states = len(policy["states"])
+        state.slot = find_slot(table.codes, state.code)
+        state.fallback_slot = fallback_slot(self._sim.world.sensor, table, self._sim.readings)
+        self._learner = self._learner._replace(table=table)
+
+    def policy(self) -> Arrays:
+        return table_policy(self._learner.table)
+
+    def _live_arrays(self) -> Arrays:
+        return {
+            "state": array_of(self._sim.state),
+            "readings": self._sim.readings,
+            "tally": array_of(self._sim.tally),
+            "history": self._sim.history,
+            "learner": array_of(self._learner.state),
+        }
+
+    def checkpoint(self) -> Arrays:
+        return self.policy() | super().checkpoint()
+
+    def restore(self, checkpoint: Arrays) -> None:
+        super().restore(checkpoint)
+        self.load_policy(checkpoint)
+
+    def summary(self) -> Training:
+        tally = self._sim.tally
+        return Training(
+            episodes=self._sim.state.episodes,
+            first_lap_step=tally.first_lap_step or None,
+            first_lap_episode=tally.first_lap_episode or None,
+            final_epsilon=self._learner.state.epsilon,
+            table_states=self._learner.state.states,
+            table_size=int(np.count_nonzero(self.policy()["visits"])),
+        )
+
+    def history(self) -> Array:
+        return self._sim.history[: self._sim.tally.used]
+
+
+new_trainer.register(TableAgent, TableTrainer)

@@ -1,1 +1,1 @@
-"""Pilots drive with a finished policy. Learning belongs to the trainer."""
+"""What drives with a finished policy, and each agent's settings. Learning belongs to the trainer."""

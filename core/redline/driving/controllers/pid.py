@@ -1,42 +1,72 @@
-"""Steering by the line's offset, at a steady speed."""
+"""`pid`: steering by the line's offset, at a steady speed."""
 
-from redline.driving.sensors import camera
-from redline.driving.simulator import Actor, advance
-from redline.driving.spec import MAX_TURN_RATE, DrivingSpec
-from redline.driving.state import Simulation
-from redline.driving.vehicles.base import STEP_S
-from redline.kernels.jit import Record, inlined, kernel, new_record, record_type
-from redline.spec.agents import PidAgent
+from typing import ClassVar, Literal
 
-_PID = record_type(
-    speed="f8", proportional="f8", integral="f8", derivative="f8", row="i8", error="f8", total="f8"
-)
+from pydantic import Field
+
+from redline.driving.controllers.base import DRIVERS, Driver
+from redline.driving.simulator import Controller
+from redline.driving.step import advance
+from redline.driving.world import Simulation
+from redline.formats.arrays import Arrays
+from redline.kernels.jit import inlined, kernel
+from redline.kernels.records import Record
+from redline.spec.base import Number
+
+
+class _Pid(Record):
+    speed: float
+    proportional: float
+    integral: float
+    derivative: float
+    # The last error, and the integral of all.
+    error: float
+    total: float
 
 
 @inlined
-def _steer(sim: Simulation, pid: Record) -> bool:
-    point = sim.readings[pid.row]
-    starting = sim.drive.episode_steps == 0
+def _act(sim: Simulation, pid: _Pid) -> bool:
+    sensor, vehicle = sim.world.sensor, sim.world.vehicle
+    point = sim.readings[sensor.steering_reading]
+    starting = sim.state.episode.steps == 0
     if starting:
         pid.error = pid.total = 0.0
     # With the line out of sight, keep turning toward where it was.
-    error = pid.error if point < 0.0 else (camera.CENTRE_PX - point) / camera.CENTRE_PX
-    change = 0.0 if starting else (error - pid.error) / STEP_S
+    error = pid.error if point < 0.0 else (sensor.centre - point) / sensor.centre
+    change = 0.0 if starting else (error - pid.error) / vehicle.period
     pid.error = error
-    pid.total += error * STEP_S
+    pid.total += error * vehicle.period
     turn = pid.proportional * error + pid.integral * pid.total + pid.derivative * change
-    sim.drive.command_v = pid.speed
-    sim.drive.command_w = min(max(turn, -MAX_TURN_RATE), MAX_TURN_RATE)
+    sim.state.command[0] = pid.speed
+    sim.state.command[1] = min(max(turn, -vehicle.limit[1]), vehicle.limit[1])
     return True
 
 
 @kernel
-def _drive_fast(sim: Simulation, pid: Record, until: int) -> None:
-    while advance(sim, until) and _steer(sim, pid):
+def _drive_fast(sim: Simulation, pid: _Pid, until: int) -> None:
+    while advance(sim, until) and _act(sim, pid):
         pass
 
 
-def pid_pilot(spec: DrivingSpec) -> Actor:
-    assert isinstance(spec.agent, PidAgent)
-    row = spec.steering_reading
-    return Actor(new_record(_PID, row=row, **spec.agent.model_dump(exclude={"kind"})), _steer, _drive_fast)
+@DRIVERS.register("pid")
+class PidAgent(Driver):
+    """It learns nothing. Its error is the line's offset, which is 1 at the image's edge."""
+
+    kind: Literal["pid"] = "pid"
+    speed: Number = Field(default=3.0, gt=0, le=20)
+    proportional: Number = Field(default=4.0, ge=0, le=1000)
+    integral: Number = Field(default=0.0, ge=0, le=1000)
+    derivative: Number = Field(default=0.1, ge=0, le=1000)
+    learns: ClassVar[bool] = False
+    takes_listed: ClassVar[bool] = False
+
+    def controller(self, sim: Simulation, policy: Arrays) -> Controller:
+        return Controller(_Pid.blank(**self.model_dump(exclude={"kind"})), _act, _drive_fast)
+
+    @property
+    def goes_by_steering_reading(self) -> bool:
+        return True
+
+    @property
+    def own_speed(self) -> float:
+        return self.speed

@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import Field
 
 from redline.driving.foreign.plain_pickle import read_plain_pickle
-from redline.driving.sensors.base import Row
 from redline.driving.spec import Actions, DrivingSpec
 from redline.driving.tracks import CIRCUITS
 from redline.errors import FieldError, UserError
@@ -15,6 +14,7 @@ from redline.formats.arrays import Arrays
 from redline.formats.npy import is_npy, read_npy
 from redline.spec.base import Count, Number, Section
 from redline.spec.experiment import Name
+from redline.spec.laps import Row
 from redline.spec.limits import MAX_ACTIONS, MAX_FOREIGN_VALUES, MAX_ROWS
 
 _SECTORS = 17

@@ -1,65 +1,86 @@
-"""The camera's geometry, and how a position in its image becomes a state."""
+"""The camera: a level pinhole that looks straight ahead."""
 
-import numpy as np
+import math
+from typing import Any
 
-from redline.kernels.jit import Array, inlined
+from pydantic import Field
 
-WIDTH_PX = 640
-HEIGHT_PX = 480
-HORIZON_PX = HEIGHT_PX // 2
-CENTRE_PX = 320.0
-FOCAL_PX = 320.0
-AHEAD_M = 0.45
-LEFT_M = 0.04
-ABOVE_M = 0.109
+from redline.kernels.records import Record
+from redline.spec.base import Count, Number, Section
+from redline.spec.limits import MAX_FRAME_HEIGHT, MAX_FRAME_WIDTH
+
 CLIP_M = 15.0
 
-# The line point of a row that holds no line.
-NOT_SEEN = -1.0
-SECTOR_PX = 40.0
-LAST_SECTOR = 8
-# A row's state is its sector plus 8, or this when the line is not seen.
-LOST_STATE = 2 * LAST_SECTOR + 1
-ROW_STATES = LOST_STATE + 1
 
-# Line points are whole or half pixels, and looking their state up is quicker than dividing.
-_POINTS = np.arange(NOT_SEEN, WIDTH_PX, 0.5)
-_OFFSETS = (CENTRE_PX - _POINTS) / SECTOR_PX
-# Ours, and then those of the tools whose tables we import. Their last sector doubles as the lost line.
-SECTOR_RULES = {
-    "round": np.rint(_OFFSETS),
-    "truncate": np.trunc(_OFFSETS) + 1,
-    "floor": np.floor(_OFFSETS) + 1,
-}
-_STATES = np.where(_POINTS < 0, LOST_STATE, np.array(list(SECTOR_RULES.values())) + LAST_SECTOR).astype("u1")
+class CameraParams(Record):
+    """A camera in compiled code."""
 
-
-def row_distance(row: Array) -> Array:
-    """How far ahead of the camera a row, counted down from the horizon, meets the road."""
-    return ABOVE_M * FOCAL_PX / (row + 0.5)
+    # From the car's centre, and above the road, in metres.
+    ahead: float
+    left: float
+    above: float
+    # In pixels.
+    width: float
+    centre: float
+    focal: float
+    # Half the view's width and height, as slopes.
+    spread: float
+    rise: float
+    # At least how much further a row's ends are than its middle, and the room that the lens needs beside it.
+    corner: float
+    sideways: float
 
 
-@inlined
-def row_state(point: float, rule: int) -> int:
-    return int(_STATES[np.uint64(rule), np.uint64(int(2.0 * point + 2.0))])
+class Camera(Section):
+    """The `camera` section. Rows are counted down from the horizon, which is the image's middle."""
+
+    width: Count = Field(default=640, ge=32, le=MAX_FRAME_WIDTH, multiple_of=2, description="In pixels.")
+    height: Count = Field(default=480, ge=24, le=MAX_FRAME_HEIGHT, multiple_of=2)
+    fov_deg: Number = Field(default=90.0, ge=20, le=120, description="Across the image.")
+    height_m: Number = Field(default=0.109, ge=0.05, le=0.45, description="Above the road.")
+    ahead_m: Number = Field(default=0.45, ge=0, description="Of the car's centre.")
+    left_m: Number = Field(default=0.04, description="Of the car's centre.")
+
+    @property
+    def spread(self) -> float:
+        # Rounding keeps the last bits of a machine's maths library out of the line points.
+        return round(math.tan(math.radians(self.fov_deg / 2)), 12)
+
+    @property
+    def focal_px(self) -> float:
+        return self.width / 2 / self.spread
+
+    @property
+    def horizon_px(self) -> int:
+        return self.height // 2
+
+    @property
+    def usable_rows(self) -> range:
+        """Those that meet the road within the clip."""
+        return range(max(math.ceil(self.height_m * self.focal_px / CLIP_M - 0.5), 0), self.horizon_px)
+
+    def row_distance(self, row: Any) -> Any:
+        """How far ahead of the camera a row meets the road, in metres."""
+        return self.height_m * self.focal_px / (row + 0.5)
+
+    def row_like(self, default_row: int) -> int:
+        """The row that looks nearest to where this row of the default camera does."""
+        row = round(self.height_m * self.focal_px / DEFAULT_CAMERA.row_distance(default_row) - 0.5)
+        return min(max(row, self.usable_rows.start), self.horizon_px - 1)
+
+    def params(self) -> CameraParams:
+        return CameraParams(
+            ahead=self.ahead_m,
+            left=self.left_m,
+            above=self.height_m,
+            width=self.width,
+            centre=self.width / 2,
+            focal=self.focal_px,
+            spread=self.spread,
+            rise=self.horizon_px / self.focal_px,
+            corner=math.ceil(100 * math.hypot(1, self.spread)) / 100,
+            sideways=round(0.11 + abs(self.left_m), 6),
+        )
 
 
-@inlined
-def state_code(points: Array, rule: int = 0) -> int:
-    """One number for the states of all rows, with the first row as the leading digit."""
-    code = 0
-    for point in points:
-        code = code * ROW_STATES + row_state(point, rule)
-    return code
-
-
-def point_in(sector: int | None, rule: str) -> float | None:
-    """A line point in the middle of a sector, or None if the rule has no such sector."""
-    points = _POINTS[(SECTOR_RULES[rule] == sector) & (_POINTS >= 0)] if sector is not None else _POINTS[:1]
-    return float(points[len(points) // 2]) if len(points) else None
-
-
-def sectors(code: int, rows: int) -> list[int | None]:
-    """Each row's sector in a state code, left positive; None where the line is not seen."""
-    states = (code // ROW_STATES**place % ROW_STATES for place in reversed(range(rows)))
-    return [None if state == LOST_STATE else state - LAST_SECTOR for state in states]
+DEFAULT_CAMERA = Camera()

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from redline.driving.sensors import camera
+from redline.driving.sensors.sectors import points_code, sectors_of, states_by_point
 from redline.driving.sensors.vision import full_size, line_points, red_mask
 from redline.errors import UserError
 from redline.kernels.jit import Array
@@ -37,11 +37,12 @@ def png_bytes(rgb: Array) -> bytes:
 def overlay(frame: Array, rows: Sequence[int], points: Array) -> Array:
     """A full-size frame with its mask in yellow, each watched row, and the point found in it."""
     picture = frame.copy()
-    picture[camera.HORIZON_PX :][red_mask(frame[camera.HORIZON_PX :]) > 0] = _MASK
+    horizon = len(frame) // 2
+    picture[horizon:][red_mask(frame[horizon:]) > 0] = _MASK
     for row, point in zip(rows, points, strict=True):
-        picture[camera.HORIZON_PX + row, ::4] = _ROW
+        picture[horizon + row, ::4] = _ROW
         if point >= 0:
-            cv2.circle(picture, (int(point), camera.HORIZON_PX + row), 5, _POINT, -1, cv2.LINE_AA)
+            cv2.circle(picture, (int(point), horizon + row), 5, _POINT, -1, cv2.LINE_AA)
     return picture
 
 
@@ -51,6 +52,6 @@ def perceive(data: bytes, rows: Sequence[int]) -> Perceived:
     return Perceived(
         rows=list(rows),
         points=[point if point >= 0 else None for point in points.tolist()],
-        state=camera.sectors(camera.state_code(points), len(rows)),
+        state=sectors_of(points_code(states_by_point(frame.shape[1]), points), len(rows)),
         overlay_png=base64.b64encode(png_bytes(overlay(frame, rows, points))).decode(),
     )

@@ -1,29 +1,31 @@
 """Where the line crosses an image row, worked out from the track's geometry without drawing.
 
 A row sees a strip of road at a fixed distance ahead of the camera. Positions along the strip are
-slopes: distance to the left over distance ahead, from 1 at the image's left edge to -1 at its right.
+slopes: distance to the left over distance ahead, positive toward the image's left edge.
 """
 
 import numpy as np
 
-from redline.driving.sensors import camera
-from redline.driving.tracks.cells import NEAR_CELLS, REACH_CELLS, beside, cell_at, left_of_line, locate
+from redline.driving.sensors.camera import CameraParams
+from redline.driving.sensors.sectors import NOT_SEEN
+from redline.driving.state import CarState, EnvState
+from redline.driving.tracks.cells import NEAR_CELLS, REACH_CELLS, Cell, beside, cell_at, left_of_line, locate
 from redline.driving.tracks.track import SPACING_M
-from redline.kernels.jit import Array, Record, inlined, kernel
+from redline.kernels.jit import Array, inlined, kernel
 
 # x, y, and the cosine and sine of the heading.
 View = tuple[float, float, float, float]
 
 
 @inlined
-def camera_view(drive: Record) -> View:
-    x = drive.x + camera.AHEAD_M * drive.cos - camera.LEFT_M * drive.sin
-    y = drive.y + camera.AHEAD_M * drive.sin + camera.LEFT_M * drive.cos
-    return x, y, drive.cos, drive.sin
+def camera_view(camera: CameraParams, car: CarState) -> View:
+    x = car.x + camera.ahead * car.cos - camera.left * car.sin
+    y = car.y + camera.ahead * car.sin + camera.left * car.cos
+    return x, y, car.cos, car.sin
 
 
 @inlined
-def seen_from(view: View, cell: Record, left: float) -> tuple[float, float]:
+def seen_from(view: View, cell: Cell, left: float) -> tuple[float, float]:
     """How far ahead of the view and to its left a point on a cell's gate lies."""
     x, y = beside(cell, left)
     x, y = x - view[0], y - view[1]
@@ -31,9 +33,8 @@ def seen_from(view: View, cell: Record, left: float) -> tuple[float, float]:
 
 
 @inlined
-def ahead_of(view: View, cell: Record) -> float:
-    distance: float = (cell.x - view[0]) * view[2] + (cell.y - view[1]) * view[3]
-    return distance
+def ahead_of(view: View, cell: Cell) -> float:
+    return (cell.x - view[0]) * view[2] + (cell.y - view[1]) * view[3]
 
 
 @inlined
@@ -57,11 +58,11 @@ def stripe_span(cells: Array, index: int, view: View, distance: float) -> tuple[
 
 
 @inlined
-def _pixels(low: float, high: float) -> tuple[float, float]:
+def _pixels(camera: CameraParams, low: float, high: float) -> tuple[float, float]:
     """The first and last pixel whose centre lies between two slopes."""
-    first = np.ceil(camera.CENTRE_PX - 0.5 - camera.FOCAL_PX * high)
-    last = np.floor(camera.CENTRE_PX - 0.5 - camera.FOCAL_PX * low)
-    return max(first, 0.0), min(last, camera.WIDTH_PX - 1.0)
+    first = np.ceil(camera.centre - 0.5 - camera.focal * high)
+    last = np.floor(camera.centre - 0.5 - camera.focal * low)
+    return max(first, 0.0), min(last, camera.width - 1.0)
 
 
 @inlined
@@ -72,17 +73,17 @@ def _narrow(low: float, high: float, post: tuple[float, float], side: float) -> 
 
 
 @kernel
-def trace_row(cells: Array, car_cell: int, view: View, distance: float) -> float:
+def trace_row(camera: CameraParams, cells: Array, car_cell: int, view: View, distance: float) -> float:
     """The line point from any pose: follow the fan of unblocked rays from gate to gate, both ways."""
     start = locate(cells, car_cell, view[0], view[1])
     first, last = np.inf, -np.inf
     for step in (1, -1):
-        low, high = -1.0, 1.0
+        low, high = -camera.spread, camera.spread
         for index in range(start, start + step * REACH_CELLS, step):
             cell = cell_at(cells, index)
             if abs(ahead_of(view, cell) - distance) < 2.0 * SPACING_M + cell.stripe:
                 right, left = stripe_span(cells, index, view, distance)
-                begin, end = _pixels(max(right / distance, low), min(left / distance, high))
+                begin, end = _pixels(camera, max(right / distance, low), min(left / distance, high))
                 if begin <= end:
                     first, last = min(first, begin), max(last, end)
             gate = cell_at(cells, index + (step > 0))
@@ -91,7 +92,7 @@ def trace_row(cells: Array, car_cell: int, view: View, distance: float) -> float
             low, high = _narrow(low, high, right_post, -step)
             if low > high or min(left_post[0], right_post[0]) > distance:
                 break
-    return 0.5 * (first + last) if first <= last else camera.NOT_SEEN
+    return 0.5 * (first + last) if first <= last else NOT_SEEN
 
 
 @inlined
@@ -110,31 +111,31 @@ def _crossing_cell(cells: Array, guess: int, step: int, view: View, distance: fl
 
 
 @inlined
-def find_line(cells: Array, drive: Record, distances: Array, points: Array) -> None:
+def find_line(camera: CameraParams, cells: Array, state: EnvState, distances: Array, points: Array) -> None:
     """For each watched row, the pixel column midway across the line.
 
     Nearly always the road in sight is too straight to hide the line or to bring it back into a row.
     The line then crosses the row once, close to where it did a step ago. Otherwise we trace the row.
     """
-    view = camera_view(drive)
-    car_cell = drive.cell
+    view = camera_view(camera, state.car)
+    car_cell = state.episode.cell
     here = cell_at(cells, car_cell)
     step = 1 if here.dx * view[2] + here.dy * view[3] > 0.0 else -1
     askew = abs(here.dx * view[3] - here.dy * view[2])
-    offset = abs(drive.offset)
-    room = here.clearance - offset - camera.AHEAD_M * askew - 0.15
+    offset = abs(state.episode.offset)
+    room = here.clearance - offset - camera.ahead * askew - camera.sideways
     turned = cell_at(cells, car_cell - step).turned
-    for row in range(len(distances)):
+    for row in range(len(points)):
         distance = distances[row]
-        # The row's ends are 1.42 times as far as its middle, and a bend is longer than its chord.
-        in_sight = int((1.42 * distance + camera.AHEAD_M + offset) * (1.1 / SPACING_M)) + 2
+        # The row's ends are further than its middle, and a bend is longer than its chord.
+        in_sight = int((camera.corner * distance + camera.ahead + offset) * (1.1 / SPACING_M)) + 2
         bend = abs(cell_at(cells, car_cell + step * min(in_sight, REACH_CELLS)).turned - turned)
         # An angle up to 45 degrees is at most 1.11 times its sine.
         if askew < 0.69 and bend + 1.11 * askew < 0.5 * np.pi:
-            guess = drive.sighted[row]
+            guess = state.sensor_memory[row]
             if not 0 <= (guess - car_cell) * step <= in_sight:
-                guess = car_cell + step * int((distance + camera.AHEAD_M) * (1.0 / SPACING_M))
-            index = drive.sighted[row] = _crossing_cell(cells, guess, step, view, distance)
+                guess = car_cell + step * int((distance + camera.ahead) * (1.0 / SPACING_M))
+            index = state.sensor_memory[row] = _crossing_cell(cells, guess, step, view, distance)
             reach = (index - car_cell) * step
             if 0 <= reach < in_sight:
                 cell = cell_at(cells, index - (step < 0))
@@ -147,7 +148,7 @@ def find_line(cells: Array, drive: Record, distances: Array, points: Array) -> N
                         cell.dx * view[3] - cell.dy * view[2]
                     )
                     edge = step * cell.stripe
-                    first, last = _pixels((-edge - miss) * scale, (edge - miss) * scale)
-                    points[row] = 0.5 * (first + last) if first <= last else camera.NOT_SEEN
+                    first, last = _pixels(camera, (-edge - miss) * scale, (edge - miss) * scale)
+                    points[row] = 0.5 * (first + last) if first <= last else NOT_SEEN
                     continue
-        points[row] = trace_row(cells, car_cell, view, distance)
+        points[row] = trace_row(camera, cells, car_cell, view, distance)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from redline.driving.sensors import camera
+from redline.driving.sensors.camera import DEFAULT_CAMERA, Camera
+from redline.driving.sensors.sectors import NOT_SEEN
 from redline.kernels.jit import Array
 
 # Red lies on both sides of hue 0, on OpenCV's circle of 180.
@@ -26,15 +27,20 @@ def points_in_rows(rows_of_pixels: Array) -> Array:
     mask = red_mask(rows_of_pixels) > 0
     first = mask.argmax(axis=1)
     last = mask.shape[1] - 1 - mask[:, ::-1].argmax(axis=1)
-    return np.where(mask.any(axis=1), (first + last) / 2, camera.NOT_SEEN)
+    return np.where(mask.any(axis=1), (first + last) / 2, NOT_SEEN)
 
 
-def full_size(frame: Array) -> Array:
-    if frame.shape[:2] == (camera.HEIGHT_PX, camera.WIDTH_PX):
-        return frame
-    return cv2.resize(frame, (camera.WIDTH_PX, camera.HEIGHT_PX), interpolation=cv2.INTER_LINEAR)
+def full_size(picture: Array, camera: Camera = DEFAULT_CAMERA) -> Array:
+    if picture.shape[:2] == (camera.height, camera.width):
+        return picture
+    return cv2.resize(picture, (camera.width, camera.height), interpolation=cv2.INTER_LINEAR)
 
 
-def line_points(frame: Array, rows: Sequence[int]) -> Array:
-    """The line's column in each row of an RGB frame, both counted as in a 640x480 frame."""
-    return points_in_rows(full_size(frame)[camera.HORIZON_PX + np.asarray(rows)])
+def shrunk(picture: Array, width: int, height: int) -> Array:
+    """Sampled and not averaged, as the renderer draws a small frame."""
+    return cv2.resize(picture, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def line_points(picture: Array, rows: Sequence[int], camera: Camera = DEFAULT_CAMERA) -> Array:
+    """The line's column in each row of an RGB picture, both counted as in the camera's own frames."""
+    return points_in_rows(full_size(picture, camera)[camera.horizon_px + np.asarray(rows)])

@@ -5,7 +5,6 @@ import re
 CIRCUITS = ("simple", "nurburgring", "montreal")
 MAZE = "maze"
 GENERATED = "generated-"
-DEFAULT_STRIPE_M = 0.11
 MIN_POINTS = 8
 MIN_RADIUS_M = 1.0
 

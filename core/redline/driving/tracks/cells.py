@@ -12,7 +12,9 @@ from functools import lru_cache
 import numpy as np
 
 from redline.driving.tracks.track import SPACING_M, Track, chords, turns
-from redline.kernels.jit import Array, Record, inlined, new_records, record_type
+from redline.formats.arrays import Array
+from redline.kernels.jit import inlined
+from redline.kernels.records import Record
 
 # The longest walk from a car's cell. Each track is repeated this far at both ends, so walks never wrap.
 REACH_CELLS = 160
@@ -20,17 +22,32 @@ _MARGIN_CELLS = 2 * REACH_CELLS + 8
 # How far either way `clearance` looks.
 NEAR_CELLS = 64
 
-CELL = record_type(
-    x="f8", y="f8",  # the centre line at the gate
-    tx="f8", ty="f8",  # the gate's forward normal
-    dx="f8", dy="f8",  # unit vector toward the next point
-    along="f8",  # distance from the start line
-    turned="f8",  # the sum of absolute turns up to here
-    left="f8", right="f8",  # to the walls
-    clearance="f8",  # to the nearest wall in the cells around
-    stripe="f8",  # half the stripe's width
-)  # fmt: skip
-SPAN = record_type(first="i8", count="i8", length="f8")
+
+class Cell(Record):
+    # The centre line at the gate, the gate's forward normal, and the unit vector toward the next point.
+    x: float
+    y: float
+    tx: float
+    ty: float
+    dx: float
+    dy: float
+    # The distance from the start line, and the sum of absolute turns up to here.
+    along: float
+    turned: float
+    # To the walls here, and to the nearest wall in the cells around.
+    left: float
+    right: float
+    clearance: float
+    # Half the stripe's width.
+    stripe: float
+
+
+class Span(Record):
+    """The cells that one track takes, and its length in metres."""
+
+    first: int
+    count: int
+    length: float
 
 
 @lru_cache(maxsize=32)
@@ -39,7 +56,7 @@ def _cells(track: Track) -> Array:
     laps, index = np.divmod(np.arange(-_MARGIN_CELLS, count + _MARGIN_CELLS), count)
     ahead = chords(track.line)
     lengths = np.abs(ahead)
-    cells = new_records(CELL, len(index))
+    cells = Cell.zeros(len(index))
     for names, vectors in (("x y", track.line), ("tx ty", track.tangents), ("dx dy", ahead / lengths)):
         real, imaginary = names.split()
         cells[real], cells[imaginary] = vectors.real[index], vectors.imag[index]
@@ -58,7 +75,7 @@ def _cells(track: Track) -> Array:
 def lay_out(tracks: Sequence[Track]) -> tuple[Array, Array]:
     """The cells of all the tracks in one array, and the span that each track takes in it."""
     blocks = [_cells(track) for track in tracks]
-    spans = new_records(SPAN, len(tracks))
+    spans = Span.zeros(len(tracks))
     spans["first"] = np.cumsum([0, *map(len, blocks[:-1])]) + _MARGIN_CELLS
     spans["count"] = [len(track.points) for track in tracks]
     spans["length"] = [track.length_m for track in tracks]
@@ -66,25 +83,24 @@ def lay_out(tracks: Sequence[Track]) -> tuple[Array, Array]:
 
 
 @inlined
-def cell_at(cells: Array, index: int) -> Record:
+def cell_at(cells: Array, index: int) -> Cell:
     # An unsigned index spares numba's check for counting from the end.
-    return cells[np.uint64(index)]
+    cell: Cell = cells[np.uint64(index)]
+    return cell
 
 
 @inlined
-def past_gate(cell: Record, x: float, y: float) -> float:
-    distance: float = (x - cell.x) * cell.tx + (y - cell.y) * cell.ty
-    return distance
+def past_gate(cell: Cell, x: float, y: float) -> float:
+    return (x - cell.x) * cell.tx + (y - cell.y) * cell.ty
 
 
 @inlined
-def left_of_line(cell: Record, x: float, y: float) -> float:
-    distance: float = (y - cell.y) * cell.dx - (x - cell.x) * cell.dy
-    return distance
+def left_of_line(cell: Cell, x: float, y: float) -> float:
+    return (y - cell.y) * cell.dx - (x - cell.x) * cell.dy
 
 
 @inlined
-def beside(cell: Record, left: float) -> tuple[float, float]:
+def beside(cell: Cell, left: float) -> tuple[float, float]:
     """The point on a cell's gate that is `left` metres to the left of the line."""
     return cell.x - cell.ty * left, cell.y + cell.tx * left
 

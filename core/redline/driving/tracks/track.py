@@ -77,6 +77,11 @@ class Track:
     def length_m(self) -> float:
         return float(np.abs(chords(self.line)).sum())
 
+    @cached_property
+    def narrowest_m(self) -> float:
+        """The least distance from the line to a wall."""
+        return float(self.points[:, 2:].min())
+
     @property
     def tightest_radius_m(self) -> float:
         return float(self.length_m / len(self.line) / np.abs(turns(self.line)).max())

@@ -1,111 +1,196 @@
-"""How a car moves under a command, and when its body touches a wall."""
+"""The `Vehicle` interface: a model of motion, with its state, its controls and its compiled step."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from redline.driving.tracks.cells import NEAR_CELLS, beside, cell_at
-from redline.kernels.jit import Array, Record, inlined
+from redline.driving.state import CarState, EnvState, TraceRow
+from redline.formats.arrays import Array
+from redline.kernels.jit import inlined, virtual
+from redline.kernels.records import TaggedRecord
+from redline.spec.limits import MAX_CONTROLS, MAX_DELAY_STEPS
 
-STEP_S = 0.05
+
+class Control(NamedTuple):
+    """One number of a command. The car's state has a field of this name, with the value in effect."""
+
+    name: str
+    unit: str
+    # What continuous actions of -1 and 1 ask for.
+    low: float
+    high: float
+    # The greatest size that a listed action or the PID may ask for.
+    limit: float
+    # Where it stands in a ROS Twist, such as "linear.x".
+    twist_field: str
+
+
+class Body(NamedTuple):
+    """A box or a disc about the car's centre, in metres."""
+
+    half_length: float = 0.99 / 2
+    half_width: float = 0.36 / 2
+    round: bool = False
+    laser_ahead: float = 0.5
+
+
+class VehicleParams(TaggedRecord):
+    """A vehicle in compiled code. A model adds its own figures, and overrides the methods that differ."""
+
+    # The seconds between commands, their inverse, and the steps before a command arrives.
+    period: float
+    rate: float
+    delay: int
+    # For each control: half its range, its middle in such halves, and its limit.
+    half_range: Annotated[Array, ("f8", MAX_CONTROLS)]
+    middle: Annotated[Array, ("f8", MAX_CONTROLS)]
+    limit: Annotated[Array, ("f8", MAX_CONTROLS)]
+    # The body with its margin, and the distance to its furthest point.
+    half_length: float
+    half_width: float
+    corner: float
+    round: bool
+
+    def apply_limits(self, car: Any, command: Array) -> None:
+        """Turn a command into what the car holds for this step, `v` and `w` included."""
+        car.v = command[0]
+        car.w = command[1]
+
+    def integrate(self, car: Any) -> None:
+        """Move for one period."""
+        move_along_arc(car, self.period)
+
+    def stop(self, car: Any) -> None:
+        """Put the car at rest, for a new episode."""
+        car.v = car.w = 0.0
+
+    def control_values(self, car: Any) -> tuple[float, ...]:
+        """The value in effect of each control."""
+        return car.v, car.w
+
+
+apply_limits = virtual(VehicleParams.apply_limits)
+integrate = virtual(VehicleParams.integrate)
+stop = virtual(VehicleParams.stop)
+control_values = virtual(VehicleParams.control_values)
+
+
+@dataclass(frozen=True)
+class Vehicle:
+    """What `car` names. Add one with `VEHICLES.add(name, vehicle)`."""
+
+    # The first is the speed in m/s, and the second steers, left positive.
+    controls: tuple[Control, ...]
+    params_type: type[VehicleParams] = VehicleParams
+    # The values of the fields that `params_type` adds.
+    figures: dict[str, float] = field(default_factory=dict)
+    state_type: type[CarState] = CarState
+    body: Body = field(default_factory=Body)
+    has_camera: bool = True
+    # Whether its default driver has continuous actions, and is free to leave the line.
+    races: bool = False
+    # Experiment keys that suit it, whatever the agent; and then for each kind of agent.
+    defaults: dict[str, Any] = field(default_factory=dict)
+    agent_defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # An explanation's success is to stay on course this long, after at most this long to get under way.
+    horizon_s: float = 3.0
+    lead_in_s: float = 1.0
+
+    @property
+    def top_speed(self) -> float:
+        return self.controls[0].high
+
+    def params(self, period: float, delay: int = 0, margin: float = 0.0) -> VehicleParams:
+        half_width = self.body.half_width + margin
+        low, high, limit = np.array([(each.low, each.high, each.limit) for each in self.controls]).T
+        return self.params_type(
+            period=period,
+            rate=1.0 / period,
+            delay=delay,
+            half_range=(high - low) / 2,
+            middle=(high + low) / (high - low),
+            limit=limit,
+            half_length=self.body.half_length,
+            half_width=half_width,
+            corner=half_width if self.body.round else float(np.hypot(self.body.half_length, half_width)),
+            round=self.body.round,
+            **self.figures,
+        )
+
+    @property
+    def state_dtype(self) -> np.dtype[Any]:
+        return _state_dtype(self.state_type, len(self.controls))
+
+    @property
+    def trace_dtype(self) -> np.dtype[Any]:
+        return _trace_dtype(self.state_type)
+
+    def describe(self, command: Sequence[float]) -> str:
+        """Such as "2 m/s left at 1 rad/s"."""
+        speed, turn, *others = command
+        words = [f"{speed:g} {self.controls[0].unit}"]
+        side = "left" if turn > 0 else "right"
+        words.append(f"{side} at {abs(turn):g} {self.controls[1].unit}" if turn else "straight on")
+        words += [
+            f"{each.name} {value:g} {each.unit}"
+            for each, value in zip(self.controls[2:], others, strict=True)
+        ]
+        return " ".join(words)
+
+
+@cache
+def _state_dtype(car: type[CarState], controls: int) -> np.dtype[Any]:
+    command = ("f8", (controls,))
+    return EnvState.dtype_with(
+        car=car.dtype, command=command, applied=command, delayed=("f8", controls * MAX_DELAY_STEPS)
+    )
+
+
+@cache
+def _trace_dtype(car: type[CarState]) -> np.dtype[Any]:
+    return TraceRow.dtype_with(car=car.dtype)
 
 
 @inlined
-def scaled_command(rules: Record, drive: Record, speed: float, turn: float) -> None:
-    """From a continuous action, whose ±1 span standing still to top speed, and full right to full left."""
-    drive.command_v = 0.5 * rules.top_speed * (min(max(speed, -1.0), 1.0) + 1.0)
-    drive.command_w = rules.top_turn * min(max(turn, -1.0), 1.0)
+def scale_action(vehicle: VehicleParams, action: Array, command: Array) -> None:
+    """From a continuous action, whose ±1 span each control's range."""
+    for index in range(len(command)):
+        command[index] = vehicle.half_range[index] * (
+            min(max(action[index], -1.0), 1.0) + vehicle.middle[index]
+        )
 
 
 @inlined
-def apply_limits(rules: Record, drive: Record) -> None:
-    """Turn the command into the speeds that the car holds for this step."""
-    v, w = drive.command_v, drive.command_w
-    if rules.delay:
-        slot, waiting = 2 * (drive.episode_steps % rules.delay), drive.episode_steps < rules.delay
-        v, w = (0.0, 0.0) if waiting else (drive.delayed[slot], drive.delayed[slot + 1])
-        drive.delayed[slot], drive.delayed[slot + 1] = drive.command_v, drive.command_w
-    if rules.grip:
-        wanted = (min(max(v, 0.0), rules.top_speed) - drive.v) * (1.0 / STEP_S)
-        change = min(max(wanted, -rules.grip), rules.thrust)
-        w = min(max(w, -rules.top_turn), rules.top_turn)
-        cornering = (drive.v + max(change, 0.0) * STEP_S) * w
-        share = rules.grip / max(np.sqrt(change * change + cornering * cornering), rules.grip)
-        v, w = drive.v + share * change * STEP_S, share * w
-    drive.v, drive.w = v, w
+def actuate(vehicle: VehicleParams, state: EnvState) -> None:
+    """Give the car the command that arrives at this step."""
+    count, steps = len(state.command), state.episode.steps
+    for index in range(count):
+        value = state.command[index]
+        if vehicle.delay:
+            slot = count * (steps % vehicle.delay) + index
+            value = 0.0 if steps < vehicle.delay else state.delayed[slot]
+            state.delayed[slot] = state.command[index]
+        state.applied[index] = value
+    apply_limits(vehicle, state.car, state.applied)
 
 
 @inlined
-def roll(drive: Record) -> None:
-    """Move one step along the arc given by the car's speeds."""
-    half = 0.5 * STEP_S * drive.w
-    # Taylor series, exact to rounding up to the 10 rad/s that a command may ask for. They are quicker
-    # than sin and cos, and give the same bits on every machine.
+def move_along_arc(car: CarState, seconds: float) -> None:
+    half = 0.5 * seconds * car.w
+    # Taylor series, good to twelve places up to the radian that a step may turn. They are quicker than
+    # sin and cos, and give the same bits on every machine.
     h2 = half * half
     h4 = h2 * h2
     sinc = (1 - h2 * (1 / 6)) + h4 * ((1 / 120 - h2 * (1 / 5040)) + h4 * (1 / 362880 - h2 * (1 / 39916800)))
     cos = (1 - h2 * 0.5) + h4 * ((1 / 24 - h2 * (1 / 720)) + h4 * (1 / 40320 - h2 * (1 / 3628800)))
     sin = sinc * half
-    chord_x = drive.cos * cos - drive.sin * sin
-    chord_y = drive.sin * cos + drive.cos * sin
-    chord = drive.v * STEP_S * sinc
-    drive.x += chord * chord_x
-    drive.y += chord * chord_y
-    drive.cos = chord_x * cos - chord_y * sin
-    drive.sin = chord_y * cos + chord_x * sin
-
-
-@inlined
-def from_car(drive: Record, x: float, y: float) -> tuple[float, float]:
-    """A point's distance ahead of the car's centre, and to its left."""
-    x, y = x - drive.x, y - drive.y
-    return x * drive.cos + y * drive.sin, y * drive.cos - x * drive.sin
-
-
-@inlined
-def _cuts_body(rules: Record, ax: float, ay: float, bx: float, by: float) -> bool:
-    """Whether a segment in the car's frame meets the body: no axis of either separates them."""
-    length, width = rules.half_length, rules.half_width
-    if rules.round:
-        dx, dy = bx - ax, by - ay
-        along = min(max(-(ax * dx + ay * dy) / (dx * dx + dy * dy), 0.0), 1.0)
-        return bool((ax + along * dx) ** 2 + (ay + along * dy) ** 2 <= width * width)
-    if min(ax, bx) > length or max(ax, bx) < -length:
-        return False
-    if min(ay, by) > width or max(ay, by) < -width:
-        return False
-    return bool(abs(ax * by - ay * bx) <= length * abs(by - ay) + width * abs(bx - ax))
-
-
-@inlined
-def touches_wall(cells: Array, rules: Record, drive: Record) -> bool:
-    here = cell_at(cells, drive.cell)
-    if abs(drive.offset) + rules.corner + 0.01 < here.clearance:
-        return False
-    if drive.offset > here.left or -drive.offset > here.right:
-        return True
-    side = 1.0 if here.left - drive.offset < here.right + drive.offset else -1.0
-    both = here.left + here.right < 4.0 * rules.corner
-    return _touches_side(cells, rules, drive, side) or (both and _touches_side(cells, rules, drive, -side))
-
-
-@inlined
-def _touches_side(cells: Array, rules: Record, drive: Record, side: float) -> bool:
-    for step in (1, -1):
-        index = drive.cell + (step < 0)
-        ax, ay = _wall_point(cells, drive, index, side)
-        for _ in range(NEAR_CELLS):
-            index += step
-            bx, by = _wall_point(cells, drive, index, side)
-            if _cuts_body(rules, ax, ay, bx, by):
-                return True
-            distance = bx * bx + by * by
-            if distance > rules.corner**2 and distance > ax * ax + ay * ay:
-                break
-            ax, ay = bx, by
-    return False
-
-
-@inlined
-def _wall_point(cells: Array, drive: Record, index: int, side: float) -> tuple[float, float]:
-    cell = cell_at(cells, index)
-    x, y = beside(cell, cell.left if side > 0.0 else -cell.right)
-    return from_car(drive, x, y)
+    chord_x = car.cos * cos - car.sin * sin
+    chord_y = car.sin * cos + car.cos * sin
+    chord = car.v * seconds * sinc
+    car.x += chord * chord_x
+    car.y += chord * chord_y
+    car.cos = chord_x * cos - chord_y * sin
+    car.sin = chord_y * cos + chord_x * sin

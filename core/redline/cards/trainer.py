@@ -1,16 +1,15 @@
-"""Training at Chef's Hat. A rival seat learns in a room of its own, against the others' latest networks."""
+"""Training at Chef's Hat. A rival seat learns at tables of its own, against the others' latest networks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 from redline.cards.batch_env import CardsBatchEnv
-from redline.cards.players import Network, cast, own_part
+from redline.cards.players import Network, Player, cast, own_part
 from redline.cards.spec import CardsSpec, Seating
 from redline.formats.arrays import Array, Arrays
 from redline.learning.policy import Policy
-from redline.learning.trainer import Trainer
+from redline.learning.trainer import Trainer, new_trainer
 from redline.results import Training
-from redline.spec.agents import DeepAgent
-from redline_trainer.agents.load import deep_trainer
 
 
 def _as_seen_by(rival: str, seating: Seating) -> Seating:
@@ -19,10 +18,26 @@ def _as_seen_by(rival: str, seating: Seating) -> Seating:
     return ring[place + 1 :] + ring[:place]
 
 
+@dataclass
+class _CardJob:
+    spec: CardsSpec
+    seatings: list[Seating]
+    players: Mapping[str, Player]
+    seed: int
+    env: CardsBatchEnv | None = None
+
+    def batch_env(self, size: int) -> CardsBatchEnv:
+        self.env = CardsBatchEnv(
+            self.spec, self.seatings, self.players, size, self.seed, roles=self.spec.roles
+        )
+        return self.env
+
+
 class CardTrainer(Trainer):
     def __init__(self, spec: CardsSpec, find_policy: Callable[[str], Policy]) -> None:
-        self._spec, self._players = spec, cast(Policy(spec, {}), find_policy)
-        self._rooms: dict[str, CardsBatchEnv] = {}
+        self._spec = spec
+        self._players = cast(Policy(spec, {}), find_policy)
+        self._jobs: dict[str, _CardJob] = {}
         self._trainers: dict[str, Trainer] = {}
         # The run's own agent goes by the empty name.
         for number, name in enumerate(["", *spec.rivals]):
@@ -32,12 +47,8 @@ class CardTrainer(Trainer):
             seatings = (
                 [_as_seen_by(name, each) for each in spec.seatings if name in each] if name else spec.seatings
             )
-            seed = spec.seed + (number << 60)
-            assert isinstance(own.agent, DeepAgent)
-            self._rooms[name] = CardsBatchEnv(
-                spec, seatings, self._players, own.agent.envs, seed, roles=spec.roles
-            )
-            self._trainers[name] = deep_trainer(own.agent, self._rooms[name], seed)
+            self._jobs[name] = _CardJob(spec, seatings, self._players, spec.seed + (number << 60))
+            self._trainers[name] = new_trainer(own.agent, self._jobs[name])
         self._own = self._trainers[""]
         self._seated = {name for seating in spec.seatings for name in seating} | (
             {"self"} if spec.rivals else set()
@@ -55,7 +66,8 @@ class CardTrainer(Trainer):
 
     @property
     def spent(self) -> float:
-        return float(self._rooms[""].tables["games"].sum() / self._spec.games) if self._spec.games else 0.0
+        env = self._jobs[""].env
+        return float(env.tables["games"].sum() / self._spec.games) if env and self._spec.games else 0.0
 
     def train(self, until: int) -> None:
         for trainer in self._trainers.values():

@@ -1,32 +1,27 @@
 """Giving a run the simulator that it asks for. Gazebo is imported and leased only when first needed."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self
 
-from redline.driving.scene import Scene
 from redline.driving.simulator import FastSimulator, Simulator
 from redline.driving.spec import DrivingSpec
 from redline.driving.tracks.track import Track
-
-if TYPE_CHECKING:
-    from redline_ros.client import GazeboLease
+from redline.runtime.providers import provider
 
 
 class Simulators:
-    def __init__(self) -> None:
-        self._lease: GazeboLease | None = None
-
-    def open(
-        self, name: str, spec: DrivingSpec, track: Track, look: str, check: Callable[[], None] = lambda: None
-    ) -> Simulator:
+    def __init__(self, check: Callable[[], None] = lambda: None) -> None:
         """`check` is called at each step in Gazebo, and may raise to end a long drive."""
+        self._check = check
+        self._lease: Any = None
+
+    def open(self, name: str, spec: DrivingSpec, track: Track, look: str) -> Simulator:
         if name == "fast":
             self.close()
             return FastSimulator()
-        from redline_ros.client import GazeboLease, GazeboSimulator
-
-        self._lease = self._lease or GazeboLease()
-        return GazeboSimulator(self._lease, Scene.for_run(spec, track, look), check)
+        self._lease = self._lease or provider(name)()
+        simulator: Simulator = self._lease.simulator(spec, track, look, self._check)
+        return simulator
 
     def close(self) -> None:
         lease, self._lease = self._lease, None
