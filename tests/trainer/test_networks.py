@@ -7,24 +7,25 @@ from redline.learning.batch_env import Transition
 from redline.learning.policy import Policy
 from redline.networks import greedy_actions
 from redline.spec.agents import DqnAgent, PpoAgent
-from redline_trainer.agents.dqn import double_target
+from redline_trainer.agents.dqn import double_q_target
 from redline_trainer.agents.evolution import centred_ranks
 from redline_trainer.agents.load import deep_trainer
-from redline_trainer.agents.ppo import advantages
-from redline_trainer.agents.replay import Replay
+from redline_trainer.agents.ppo import gae
+from redline_trainer.agents.replay import ReplayBuffer
 from tests.support import drive_laps, finish, trained, trainer_for
 
 
-def test_double_q_judges_the_choosers_best_legal_action():
-    chooser, judge = np.array([[9.0, 1, 2]]), np.array([[100.0, 50, 4]])
-    assert double_target(1.0, 0.5, chooser, judge, np.array([[False, True, True]])) == 3.0
+def test_double_q_evaluates_the_online_networks_best_legal_action():
+    online = np.array([[9.0, 1, 2]])
+    target = np.array([[100.0, 50, 4]])
+    assert double_q_target(1.0, 0.5, online, target, np.array([[False, True, True]])) == 3.0
 
 
 def test_advantages_bootstrap_at_a_time_limit_but_not_at_a_failure():
     ones, ends = np.ones(3, np.float32), np.array([False, True, False])
     never = np.zeros(3, bool)
-    assert advantages(ones, 0 * ones, 4 * ones, ends, never, 0.5, 1.0).tolist() == [3.5, 1, 3]
-    assert advantages(ones, 0 * ones, 4 * ones, never, ends, 0.5, 1.0).tolist() == [4.5, 3, 3]
+    assert gae(ones, 0 * ones, 4 * ones, ends, never, 0.5, 1.0).tolist() == [3.5, 1, 3]
+    assert gae(ones, 0 * ones, 4 * ones, never, ends, 0.5, 1.0).tolist() == [4.5, 3, 3]
 
 
 def test_equal_scores_share_a_rank():
@@ -49,6 +50,9 @@ class Guessing:
         self.reset()
         return Transition(actions / 3, actions >= 0, actions < 0, self.observations.copy())
 
+    def state(self):
+        return {"observations": self.observations, "masks": self.masks}
+
 
 @pytest.mark.parametrize("agent", [DqnAgent(), PpoAgent(envs=64, batch=128)], ids=["dqn", "ppo"])
 def test_agents_learn_any_task_and_keep_to_its_masks(agent):
@@ -60,13 +64,28 @@ def test_agents_learn_any_task_and_keep_to_its_masks(agent):
     assert chosen.tolist() == [0, 1, 2, 3]
 
 
+@pytest.mark.parametrize("agent", [DqnAgent(), PpoAgent(envs=64, batch=128)], ids=["dqn", "ppo"])
+def test_a_checkpoint_restores_by_name_and_what_it_lacks_stays_initial(agent):
+    first = deep_trainer(agent, Guessing(agent.envs), seed=0)
+    first.train(1000)
+    saved = dict(reversed(first.checkpoint().items()))
+    lacking = ["learner.opt_state.adam.mu.actor.0.weights", "masks"]
+    for key in lacking:
+        assert saved.pop(key).any()
+
+    second = deep_trainer(agent, Guessing(agent.envs), seed=0)
+    initial = second.checkpoint()
+    second.restore(saved)
+    assert fingerprint(second.checkpoint()) == fingerprint(saved | {key: initial[key] for key in lacking})
+
+
 def test_replayed_returns_stop_at_a_failure_and_skip_a_time_limit():
-    arena = Guessing(1)
-    replay = Replay(arena, 100)
+    env = Guessing(1)
+    replay = ReplayBuffer(env, 100)
     for step in range(6):
-        replay.add(arena.observations, arena.masks, step, Transition(1.0, step == 1, step == 3, None))
-    batch = replay.sample(np.random.default_rng(0), (1, 99), 0.5, lookahead=2)
-    seen = set(zip(*(column[0].tolist() for column in (*batch[1:4], batch.weights)), strict=True))
+        replay.add(env.observations, env.masks, step, Transition(1.0, step == 1, step == 3, None))
+    batch = replay.sample(np.random.default_rng(0), (1, 99), 0.5, n_steps=2)
+    seen = set(zip(*(column[0].tolist() for column in (*batch[1:4], batch.valid)), strict=True))
     assert seen == {(0, 1.5, 0, True), (1, 1, 0, True), (2, 1.5, 0.25, False), (3, 1.5, 0.25, False)}
 
 

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 
-from redline_trainer.agents.ppo import _log_chance_and_entropy, _loss, _Settings
+from redline_trainer.agents.ppo import Batch, log_probs_and_entropy, ppo_loss
 
 VALUE = 3.0
 
@@ -32,10 +32,9 @@ def loss(new, old, actions, advantages, returns=VALUE, entropy=0.0):
     count = len(actions)
     masks = np.tile([True, True, True, False], (count, 1))
     taken = (np.zeros((count, 1)), masks, np.array(actions))
-    old_log_probs, _ = _log_chance_and_entropy(old, *taken)
-    batch = (*taken, old_log_probs, np.array(advantages, float), np.full(count, returns))
-    settings = _Settings(rate=0, reward_scale=1, discount=1, trace_decay=1, clip=0.2, entropy=entropy)
-    return _loss(new, batch, settings)
+    old_log_probs, _ = log_probs_and_entropy(old, *taken)
+    batch = Batch(*taken, old_log_probs, np.array(advantages, float), np.full(count, returns))
+    return ppo_loss(new, batch, clip=0.2, entropy_coef=entropy)
 
 
 def near(value):

@@ -1,72 +1,128 @@
 """Double DQN with replay and action masks (van Hasselt, Guez and Silver, 2016)."""
 
-from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 
-from redline.formats.arrays import Arrays
+from redline.formats.arrays import Array, Arrays
 from redline.learning.batch_env import BatchEnv
 from redline.networks import ACTOR, SOFTMAX, forward, new_network
 from redline.results import Training
 from redline.spec.agents import DqnAgent
-from redline_trainer.agents.deep import ADAM, DeepTrainer, Params, descend, stand_in
-from redline_trainer.agents.replay import Batch, Replay
+from redline_trainer.agents.deep import DeepTrainer, Optimizer, Params, placeholder
+from redline_trainer.agents.replay import Batch, ReplayBuffer
 
-_LONGEST_GRADIENT = 10.0
+_OPTIMIZER = Optimizer(max_grad_norm=10.0)
 
 
-def double_target(returns: Any, discounts: Any, chooser: Any, judge: Any, masks: Any) -> Any:
-    """One network's values choose the best legal action, and another's say what it is worth."""
-    best = jnp.where(masks, chooser, -jnp.inf).argmax(axis=1)
-    return returns + discounts * jnp.take_along_axis(judge, best[:, None], axis=1)[:, 0]
+class LearnerState(NamedTuple):
+    """What an update changes. Checkpoints use these names."""
+
+    # A moving average of the online network.
+    target_params: Params
+    online_params: Params
+    opt_state: optax.OptState
+
+    @property
+    def policy_params(self) -> Params:
+        """The target network, which as an average is the steadier of the two."""
+        return self.target_params
+
+
+class Hyperparams(NamedTuple):
+    learning_rate: float
+    reward_scale: float
+    # The online network's share in each step of the target's average, often called tau.
+    target_rate: float
+
+
+def double_q_target(
+    returns: jax.Array,
+    discounts: jax.Array,
+    next_q_online: jax.Array,
+    next_q_target: jax.Array,
+    next_masks: jax.Array,
+) -> jax.Array:
+    """The n-step target of each transition, (batch,).
+
+    Args:
+        returns: (batch,) discounted sums of the n rewards.
+        discounts: (batch,) weights of the next observation's value, 0 after a termination.
+        next_q_online: (batch, actions) Q-values that select the next action.
+        next_q_target: (batch, actions) Q-values that evaluate it.
+        next_masks: (batch, actions), true where the next action is legal.
+    """
+    next_actions = jnp.where(next_masks, next_q_online, -jnp.inf).argmax(axis=1)
+    next_values = jnp.take_along_axis(next_q_target, next_actions[:, None], axis=1)[:, 0]
+    return returns + discounts * next_values
+
+
+def td_loss(params: Params, batch: Batch[jax.Array], targets: jax.Array) -> jax.Array:
+    """The mean Huber loss, a scalar, between the Q-values of the actions taken and `targets`, (batch,)."""
+    q_values = forward(params, ACTOR, batch.obs)
+    q_taken = jnp.take_along_axis(q_values, batch.actions[:, None], axis=1)[:, 0]
+    losses: jax.Array = optax.huber_loss(q_taken, targets)
+    return (losses * batch.valid).mean()
 
 
 @jax.jit
-def _best(params: Params, observations: Any, masks: Any) -> Any:
-    return jnp.where(masks, forward(params, ACTOR, observations), -jnp.inf).argmax(axis=1)
+def _greedy_actions(params: Params, obs: jax.Array, masks: jax.Array) -> jax.Array:
+    q_values = forward(params, ACTOR, obs)
+    return jnp.where(masks, q_values, -jnp.inf).argmax(axis=1)
+
+
+def _random_actions(rng: np.random.Generator, masks: Array) -> Array:
+    """One legal action for each row of `masks`, all equally likely."""
+    priorities = masks * (1 + rng.random(masks.shape))
+    return np.asarray(priorities.argmax(axis=1))
 
 
 @jax.jit
-def _learn(learned: Any, batches: Batch, rate: Any, scale: Any, target_rate: Any) -> Any:
-    def loss(online: Params, batch: Batch, targets: Any) -> Any:
-        taken = jnp.take_along_axis(
-            forward(online, ACTOR, batch.observations), batch.actions[:, None], axis=1
+def _update(learner: LearnerState, batches: Batch[jax.Array], hyperparams: Hyperparams) -> LearnerState:
+    """One gradient step on each of `batches`, whose fields are (updates, batch, ...)."""
+
+    def gradient_step(learner: LearnerState, batch: Batch[jax.Array]) -> tuple[LearnerState, None]:
+        targets = double_q_target(
+            returns=hyperparams.reward_scale * batch.returns,
+            discounts=batch.discounts,
+            next_q_online=forward(learner.online_params, ACTOR, batch.next_obs),
+            next_q_target=forward(learner.target_params, ACTOR, batch.next_obs),
+            next_masks=batch.next_masks,
         )
-        return (optax.huber_loss(taken[:, 0], targets) * batch.weights).mean()
-
-    def step(learned: Any, batch: Batch) -> tuple[Any, None]:
-        target, online, moments = learned
-        values = partial(forward, name=ACTOR, batch=batch.later)
-        targets = double_target(
-            scale * batch.returns, batch.discounts, values(online), values(target), batch.later_masks
+        grads = jax.grad(td_loss)(learner.online_params, batch, targets)
+        online_params, opt_state = _OPTIMIZER.step(
+            learner.online_params, learner.opt_state, grads, hyperparams.learning_rate
         )
-        online, moments = descend(
-            online, moments, jax.grad(loss)(online, batch, targets), rate, _LONGEST_GRADIENT
+        target_params = optax.incremental_update(
+            online_params, learner.target_params, hyperparams.target_rate
         )
-        return (optax.incremental_update(online, target, target_rate), online, moments), None
+        return LearnerState(target_params, online_params, opt_state), None
 
-    return jax.lax.scan(step, learned, batches)[0]
+    learner, _ = jax.lax.scan(gradient_step, learner, batches)
+    return learner
 
 
-class DqnTrainer(DeepTrainer):
-    """Its policy is the target network, which as an average is the steadier of the two."""
+class DqnTrainer(DeepTrainer[LearnerState]):
+    """Each iteration adds epsilon-greedy steps to the replay buffer, and then learns from samples of it."""
 
-    def __init__(self, agent: DqnAgent, arena: BatchEnv, seed: int) -> None:
-        super().__init__(agent, arena, seed)
-        self._agent, self._replay = agent, Replay(arena, agent.replay)
-        shape, actions = arena.observations.shape[1:], arena.masks.shape[1]
-        network = new_network(np.random.default_rng([seed, 0]), ACTOR, shape, agent.hidden, actions, 0.1)
-        self.load_policy(
-            network | ({f"{ACTOR}.{SOFTMAX}": np.zeros(0, np.float32)} if agent.output == "softmax" else {})
-        )
+    def __init__(self, agent: DqnAgent, env: BatchEnv, seed: int) -> None:
+        super().__init__(agent, env, seed)
+        self._agent = agent
+        self._buffer = ReplayBuffer(env, agent.replay)
+        rng = np.random.default_rng([seed, 0])
+        obs_shape = env.observations.shape[1:]
+        num_actions = env.masks.shape[1]
+        policy = new_network(rng, ACTOR, obs_shape, agent.hidden, num_actions, gain=0.1)
+        if agent.output == "softmax":
+            policy[f"{ACTOR}.{SOFTMAX}"] = np.zeros(0, np.float32)
+        self.load_policy(policy)
 
     def load_policy(self, policy: Arrays) -> None:
         params = jax.device_put(policy)
-        self._learned = (params, params, ADAM.init(params))
+        self._learner = LearnerState(params, params, _OPTIMIZER.init(params))
 
     @property
     def _epsilon(self) -> float:
@@ -74,34 +130,45 @@ class DqnTrainer(DeepTrainer):
         steps = self._schedule_steps(agent)
         return float(np.interp(steps, (0, agent.decay_steps / 4), (agent.epsilon, agent.epsilon_min)))
 
-    def _compile(self) -> None:
-        agent, arena = self._agent, self._arena
-        _best.lower(self._learned[1], arena.observations, arena.masks).compile()
-        columns = (
-            arena.observations,
-            np.int32,
-            np.float32,
-            np.float32,
-            arena.observations,
-            arena.masks,
-            bool,
-        )
-        batches = Batch(*(stand_in((agent.updates, agent.batch), like) for like in columns))
-        _learn.lower(self._learned, batches, self._rate, agent.reward_scale, agent.target_rate).compile()
+    @property
+    def _hyperparams(self) -> Hyperparams:
+        return Hyperparams(self._learning_rate, self._agent.reward_scale, self._agent.target_rate)
 
     def _iterate(self, rng: np.random.Generator) -> None:
-        agent, arena = self._agent, self._arena
+        agent = self._agent
+        env = self._env
         for _ in range(agent.rollout):
-            observations, masks = arena.observations.copy(), arena.masks.copy()
-            actions = np.array(_best(self._learned[1], observations, masks))
-            exploring = rng.random(len(masks)) < self._epsilon
-            actions[exploring] = (masks[exploring] * (1 + rng.random(masks[exploring].shape))).argmax(axis=1)
-            self._replay.add(observations, masks, actions, arena.step(actions))
-        if batches := self._replay.sample(rng, (agent.updates, agent.batch), agent.discount, agent.lookahead):
-            self._learned = _learn(self._learned, batches, self._rate, agent.reward_scale, agent.target_rate)
+            obs = env.observations.copy()
+            masks = env.masks.copy()
+            actions = np.array(_greedy_actions(self._learner.online_params, obs, masks))
+            exploring = rng.random(len(actions)) < self._epsilon
+            actions[exploring] = _random_actions(rng, masks[exploring])
+            transition = env.step(actions)
+            self._buffer.add(obs, masks, actions, transition)
+
+        batches = self._buffer.sample(rng, (agent.updates, agent.batch), agent.discount, agent.lookahead)
+        if batches is not None:
+            self._learner = _update(self._learner, batches, self._hyperparams)
+
+    def _compile(self) -> None:
+        env = self._env
+        _greedy_actions.lower(self._learner.online_params, env.observations, env.masks).compile()
+
+        shape = (self._agent.updates, self._agent.batch)
+        obs = placeholder(shape + env.observations.shape[1:], env.observations.dtype)
+        batches = Batch(
+            obs=obs,
+            actions=placeholder(shape, np.int32),
+            returns=placeholder(shape, np.float32),
+            discounts=placeholder(shape, np.float32),
+            next_obs=obs,
+            next_masks=placeholder(shape + env.masks.shape[1:], bool),
+            valid=placeholder(shape, bool),
+        )
+        _update.lower(self._learner, batches, self._hyperparams).compile()
 
     def _live_arrays(self) -> Arrays:
-        return super()._live_arrays() | self._replay.state()
+        return super()._live_arrays() | self._buffer.state()
 
     def summary(self) -> Training:
         return super().summary().model_copy(update={"final_epsilon": self._epsilon})

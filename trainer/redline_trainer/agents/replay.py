@@ -1,64 +1,101 @@
-"""A ring of the latest steps of a batch of episodes. Each observation is stored once."""
+"""DQN's replay buffer."""
 
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from redline.formats.arrays import Array, Arrays
 from redline.learning.batch_env import BatchEnv, Transition
 
-
-class Batch(NamedTuple):
-    observations: Array
-    actions: Array
-    returns: Array
-    # What the later observation's value is multiplied by: 0 after a termination.
-    discounts: Array
-    later: Array
-    later_masks: Array
-    # 0 where a time limit cut in, since what followed then is not kept.
-    weights: Array
+# NumPy's arrays as sampled, and JAX's inside an update.
+ArrayT = TypeVar("ArrayT")
 
 
-class Replay:
-    def __init__(self, arena: BatchEnv, capacity: int) -> None:
-        size = len(arena.observations)
-        self._length = capacity // size
-        like = {"observations": arena.observations, "masks": arena.masks}
-        like |= {"actions": np.zeros(size, np.int32), "rewards": np.zeros(size, np.float32)}
-        like |= {"terminated": np.zeros(size, bool), "truncated": np.zeros(size, bool)}
-        self._ring = {name: np.zeros((self._length, *row.shape), row.dtype) for name, row in like.items()}
+class Batch(NamedTuple, Generic[ArrayT]):
+    """Sampled n-step transitions. Each field begins with the axes of the sample."""
+
+    obs: ArrayT
+    actions: ArrayT
+    # The discounted sum of up to n rewards.
+    returns: ArrayT
+    # What the value of `next_obs` is multiplied by: 0 after a termination.
+    discounts: ArrayT
+    # Both are of n steps later.
+    next_obs: ArrayT
+    next_masks: ArrayT
+    # False where a time limit cut in, since what followed then is not kept.
+    valid: ArrayT
+
+
+class ReplayBuffer:
+    """A ring of the latest `capacity` steps, in arrays of (time, envs, ...).
+
+    Each observation is stored once: the next one is in the next row.
+    """
+
+    def __init__(self, env: BatchEnv, capacity: int) -> None:
+        self._num_envs = len(env.observations)
+        self._length = capacity // self._num_envs
+        shape = (self._length, self._num_envs)
+        self._obs = np.zeros(shape + env.observations.shape[1:], env.observations.dtype)
+        self._masks = np.zeros(shape + env.masks.shape[1:], bool)
+        self._actions = np.zeros(shape, np.int32)
+        self._rewards = np.zeros(shape, np.float32)
+        self._terminated = np.zeros(shape, bool)
+        self._truncated = np.zeros(shape, bool)
         self._added = np.zeros((), np.int64)
 
     def state(self) -> Arrays:
-        return {f"replay.{name}": part for name, part in self._ring.items()} | {"replay.added": self._added}
+        """The live arrays, by their names in a checkpoint."""
+        return {
+            "replay.observations": self._obs,
+            "replay.masks": self._masks,
+            "replay.actions": self._actions,
+            "replay.rewards": self._rewards,
+            "replay.terminated": self._terminated,
+            "replay.truncated": self._truncated,
+            "replay.added": self._added,
+        }
 
-    def add(self, observations: Array, masks: Array, actions: Array, transition: Transition) -> None:
-        for part, row in zip(
-            self._ring.values(), (observations, masks, actions, *transition[:3]), strict=True
-        ):
-            part[self._added % self._length] = row
+    def add(self, obs: Array, masks: Array, actions: Array, transition: Transition) -> None:
+        """Store one step of every episode. `obs` and `masks` are those from before it."""
+        row = self._added % self._length
+        self._obs[row] = obs
+        self._masks[row] = masks
+        self._actions[row] = actions
+        self._rewards[row] = transition.rewards
+        self._terminated[row] = transition.terminated
+        self._truncated[row] = transition.truncated
         self._added += 1
 
     def sample(
-        self, rng: np.random.Generator, shape: tuple[int, int], discount: float, lookahead: int
-    ) -> Batch | None:
-        """Returns over up to `lookahead` steps. None until there are enough."""
-        ring, added = self._ring, int(self._added)
-        if added <= lookahead:
+        self, rng: np.random.Generator, shape: tuple[int, int], discount: float, n_steps: int
+    ) -> Batch[Array] | None:
+        """Draw an array of transitions, uniformly and with replacement. None until there are enough."""
+        added = int(self._added)
+        if added <= n_steps:
             return None
-        times = rng.integers(max(added - self._length, 0), added - lookahead, shape)
-        envs = rng.integers(ring["actions"].shape[1], size=shape)
-        returns, discounts, usable = (
-            np.zeros(shape, np.float32),
-            np.ones(shape, np.float32),
-            np.ones(shape, bool),
+        oldest = max(added - self._length, 0)
+        times = rng.integers(oldest, added - n_steps, shape)
+        envs = rng.integers(self._num_envs, size=shape)
+
+        returns = np.zeros(shape, np.float32)
+        discounts = np.ones(shape, np.float32)
+        valid = np.ones(shape, bool)
+        for step in range(n_steps):
+            rows = (times + step) % self._length
+            returns += discounts * self._rewards[rows, envs]
+            discounts *= np.float32(discount) * ~self._terminated[rows, envs]
+            valid &= ~self._truncated[rows, envs] | (discounts == 0)
+
+        rows = times % self._length
+        next_rows = (times + n_steps) % self._length
+        return Batch(
+            obs=self._obs[rows, envs],
+            actions=self._actions[rows, envs],
+            returns=returns,
+            discounts=discounts,
+            next_obs=self._obs[next_rows, envs],
+            next_masks=self._masks[next_rows, envs],
+            valid=valid,
         )
-        for ahead in range(lookahead):
-            at = ((times + ahead) % self._length, envs)
-            returns += discounts * ring["rewards"][at]
-            discounts *= np.float32(discount) * ~ring["terminated"][at]
-            usable &= ~ring["truncated"][at] | (discounts == 0)
-        first, last = (times % self._length, envs), ((times + lookahead) % self._length, envs)
-        later = ring["observations"][last], ring["masks"][last]
-        return Batch(ring["observations"][first], ring["actions"][first], returns, discounts, *later, usable)
