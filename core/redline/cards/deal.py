@@ -11,14 +11,16 @@ TARGET_POINTS = 15
 DINNER_IS_SERVED, FOOD_FIGHT = 1, 2
 CHEF, SOUS_CHEF, WAITER, DISHWASHER = range(SEATS)
 _CARDS_STREAM = 2
+# A bit for each seat.
+_ALL_SEATS = 0b1111
 
 
 def new_games(count: int, rules: str, seed: int) -> Array:
+    """(count,) game records, not yet dealt, each with a random state of its own."""
     games = new_records(GAME, count)
     games["faithful"] = rules == "gym-2.4"
-    games["random"] = np.random.default_rng(random_state(seed, _CARDS_STREAM)).integers(
-        2**64, size=count, dtype="u8"
-    )
+    rng = np.random.default_rng(random_state(seed, _CARDS_STREAM))
+    games["random"] = rng.integers(2**64, size=count, dtype="u8")
     return games
 
 
@@ -40,8 +42,10 @@ def _shuffle(game: Record) -> None:
     # Each card goes to one of the places still free, all equally likely.
     for dealt in range(len(DECK)):
         place = randint(game, len(DECK) - dealt)
-        first, second = HAND - game.sizes[0], 2 * HAND - game.sizes[0] - game.sizes[1]
-        seat = int(place >= first) + int(place >= second) + int(place >= second + HAND - game.sizes[2])
+        first_end = HAND - game.sizes[0]
+        second_end = first_end + HAND - game.sizes[1]
+        third_end = second_end + HAND - game.sizes[2]
+        seat = int(place >= first_end) + int(place >= second_end) + int(place >= third_end)
         game.counts[seat, DECK[dealt]] += 1
         game.sizes[seat] += 1
 
@@ -59,7 +63,10 @@ def _hand_over(game: Record, seat: int, given: int, received: int) -> None:
 @kernel
 def exchange(game: Record, chef_first: int, chef_second: int, sous_chefs: int) -> None:
     """Swap these cards for the lower roles' strongest. `slots` must hold the sorted hands as dealt."""
-    chef, sous_chef, waiter, dishwasher = game.order[0], game.order[1], game.order[2], game.order[3]
+    chef = game.order[CHEF]
+    sous_chef = game.order[SOUS_CHEF]
+    waiter = game.order[WAITER]
+    dishwasher = game.order[DISHWASHER]
     for upper, lower, down, up in (
         (chef, dishwasher, chef_first, int(game.slots[dishwasher, 0])),
         (chef, dishwasher, chef_second, int(game.slots[dishwasher, 1])),
@@ -67,7 +74,7 @@ def exchange(game: Record, chef_first: int, chef_second: int, sous_chefs: int) -
     ):
         _hand_over(game, upper, down, up)
         _hand_over(game, lower, up, down)
-    game.unsorted = 15 if game.faithful else 0
+    game.unsorted = _ALL_SEATS if game.faithful else 0
 
 
 @inlined
@@ -87,16 +94,23 @@ def _opener(game: Record) -> int:
         while game.counts[seat, JOKER] == 0:
             seat = (seat + 1) & 3
         return seat
-    golden, seat = randint(game, 11), 0
+    # One of the eleven 11s is the golden card, and its holder opens.
+    golden = randint(game, 11)
+    seat = 0
     while golden >= game.counts[seat, 11]:
-        golden, seat = golden - game.counts[seat, 11], seat + 1
+        golden -= game.counts[seat, 11]
+        seat += 1
     return seat
 
 
 @kernel
 def open_match(game: Record, opener: int) -> None:
     clear_board(game)
-    game.turn, game.opening, game.live, game.finished, game.idle = opener, True, 15, 0, 0
+    game.turn = opener
+    game.opening = True
+    game.live = _ALL_SEATS
+    game.finished = 0
+    game.idle = 0
 
 
 @inlined
@@ -109,7 +123,8 @@ def winner(game: Record) -> int:
     """The highest total, with ties going to the better place in the last match."""
     best = game.order[0]
     for seat in game.order:
-        best = seat if game.scores[seat] > game.scores[best] else best
+        if game.scores[seat] > game.scores[best]:
+            best = seat
     return int(best)
 
 
@@ -117,9 +132,11 @@ def winner(game: Record) -> int:
 def deal(game: Record, new_game: bool) -> None:
     """Begin a match. Unless it begins a game, the last one's places are its roles."""
     _shuffle(game)
-    game.unsorted = game.special = 0
+    game.unsorted = 0
+    game.special = 0
     if new_game:
-        game.matches = game.last_discarder = 0
+        game.matches = 0
+        game.last_discarder = 0
         for seat in range(SEATS):
             game.scores[seat] = 0
     else:
@@ -130,6 +147,7 @@ def deal(game: Record, new_game: bool) -> None:
         if game.special != DINNER_IS_SERVED:
             for seat in range(SEATS):
                 sort_slots(game, seat)
-            chefs, sous_chefs = game.slots[game.order[CHEF]], game.slots[game.order[SOUS_CHEF]]
+            chefs = game.slots[game.order[CHEF]]
+            sous_chefs = game.slots[game.order[SOUS_CHEF]]
             exchange(game, int(chefs[HAND - 2]), int(chefs[HAND - 1]), int(sous_chefs[HAND - 1]))
     open_match(game, _opener(game))

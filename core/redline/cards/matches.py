@@ -1,4 +1,4 @@
-"""Measuring a player against a table, and recording one match for people to read."""
+"""Measuring a player against opponents, and recording one match for people to read."""
 
 from collections.abc import Iterator, Mapping
 
@@ -20,30 +20,32 @@ _BATCH = 5000
 _EVALUATION_SEEDS = 1 << 32
 
 
-def _first_places(room: CardsBatchEnv, player: Player) -> int:
-    which, scratch = np.arange(len(room.tables)), new_moves()
-    room.clear_tables()
-    while len(which):
-        room.advance(which)
-        which = np.flatnonzero(~room.ended)
+def _count_wins(env: CardsBatchEnv, player: Player) -> int:
+    """Play one match at each table, and count those that the player wins."""
+    playing = np.arange(len(env.tables))
+    scratch = new_moves()
+    env.clear_tables()
+    while len(playing):
+        env.advance(playing)
+        playing = np.flatnonzero(~env.ended)
         if isinstance(player, int):
-            room.tables["action"][which] = [
-                scripted_move(room.games[index], player, scratch) for index in which
+            env.tables["action"][playing] = [
+                scripted_move(env.games[index], player, scratch) for index in playing
             ]
-        elif len(which):
-            room.tables["action"][which] = player.moves(room.rich[which], room.masks[which])
-    return int(room.tables["wins"].sum())
+        elif len(playing):
+            env.tables["action"][playing] = player.moves(env.rich[playing], env.masks[playing])
+    return int(env.tables["wins"].sum())
 
 
 def play_matches(spec: CardsSpec, players: Mapping[str, Player], opponents: str | Seating) -> Matches:
     """Separate deals with no roles, from a random seat."""
-    played, wins = spec.evaluate.matches, 0
+    played = spec.evaluate.matches
+    wins = 0
     for first in range(0, played, _BATCH):
         seed = spec.seed + _EVALUATION_SEEDS * (1 + first)
-        room = CardsBatchEnv(
-            spec, [seating_of(opponents)], players, min(_BATCH, played - first), seed, roles=False
-        )
-        wins += _first_places(room, players["self"])
+        size = min(_BATCH, played - first)
+        env = CardsBatchEnv(spec, [seating_of(opponents)], players, size, seed, roles=False)
+        wins += _count_wins(env, players["self"])
     low, high = wilson(wins / played, played)
     name = opponents if isinstance(opponents, str) else ", ".join(opponents)
     return Matches(
@@ -65,6 +67,8 @@ def sample_match(
     assert len(names) == SEATS
     deal(game, True)
     while not game.finished:
-        action = move_of(players[names[game.turn]], game)
-        yield game.base.copy()[0], names[game.turn], action
+        name = names[game.turn]
+        action = move_of(players[name], game)
+        position = game.base.copy()[0]
+        yield position, name, action
         play(game, action)

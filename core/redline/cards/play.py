@@ -43,8 +43,10 @@ def usable_jokers(game: Record) -> int:
 @inlined
 def list_moves(game: Record, jokers: int, moves: Array) -> int:
     """Write the legal actions in rising order, with up to `jokers` jokers. Returns how many there are."""
-    hand, count = game.counts[game.turn], 0
-    for value in range(11 if game.opening else 1, min(game.board_value, JOKER)):
+    hand = game.counts[game.turn]
+    count = 0
+    lowest = 11 if game.opening else 1
+    for value in range(lowest, min(game.board_value, JOKER)):
         for copies in range(max(game.board_size - jokers, 1), hand[value] + 1):
             for used in range(max(game.board_size - copies, 0), jokers + 1):
                 moves[count] = action_index(value, copies, used)
@@ -60,30 +62,44 @@ def list_moves(game: Record, jokers: int, moves: Array) -> int:
 
 @inlined
 def _next_among(seats: int, after: int) -> int:
+    """The next seat whose bit is set in `seats`, or `after` if there is no other."""
     for step in range(1, SEATS):
-        if seats >> ((after + step) & 3) & 1:
-            return (after + step) & 3
+        seat = (after + step) & 3
+        if seats >> seat & 1:
+            return seat
     return after
 
 
 @inlined
 def clear_board(game: Record) -> None:
-    game.board_value, game.board_size, game.passed, game.moved, game.discarded = EMPTY, 0, 0, 0, False
+    game.board_value = EMPTY
+    game.board_size = 0
+    game.passed = 0
+    game.moved = 0
+    game.discarded = False
 
 
 @inlined
 def _discard(game: Record, action: int) -> None:
-    seat, value, copies, jokers = game.turn, PARTS[action, 0], PARTS[action, 1], PARTS[action, 2]
+    seat = game.turn
+    value = PARTS[action, 0]
+    copies = PARTS[action, 1]
+    jokers = PARTS[action, 2]
     game.counts[seat, value] -= copies
     game.counts[seat, JOKER] -= jokers
     game.sizes[seat] -= copies + jokers
-    game.board_size, game.last_discarder, game.discarded = copies + jokers, seat, True
+    game.board_size = copies + jokers
+    game.last_discarder = seat
+    game.discarded = True
     game.board_value = 0 if game.faithful and action == LONE_JOKER else value
     if game.unsorted >> seat & 1:
         laid = 0
         for card in game.slots[seat]:
             if (card == value and copies > 0) or (card == JOKER and jokers > 0):
-                copies, jokers = copies - (card != JOKER), jokers - (card == JOKER)
+                if card == JOKER:
+                    jokers -= 1
+                else:
+                    copies -= 1
                 game.board[laid] = card
                 laid += 1
         game.unsorted &= ~(1 << seat)
@@ -117,9 +133,12 @@ def play(game: Record, action: int) -> None:
                 game.matches += 1
                 return
     still_in = game.live & ~game.passed
-    if game.live & ~game.moved or still_in & (still_in - 1):
+    yet_to_move = game.live & ~game.moved
+    # Clearing the lowest bit leaves something only if two or more are set.
+    several_still_in = still_in & (still_in - 1)
+    if yet_to_move or several_still_in:
         game.turn = _next_among(still_in, seat)
     else:
         game.idle = 0 if game.discarded else game.idle + 1
         clear_board(game)
-        game.turn = _next_among(game.live, game.last_discarder - 1 & 3)
+        game.turn = _next_among(game.live, (game.last_discarder - 1) & 3)

@@ -60,9 +60,9 @@ class _Match(BaseModel):
     game_over: bool | None = None
 
 
-def _expect(what: str, recorded: Any, ours: Any) -> None:
-    if recorded is not None and recorded != ours:
-        raise MismatchError(f"{what}: the record has {recorded}, and the rules give {ours}")
+def _expect(what: str, recorded: Any, expected: Any) -> None:
+    if recorded is not None and recorded != expected:
+        raise MismatchError(f"{what}: the record has {recorded}, and the rules give {expected}")
 
 
 def _check_exchange(game: Record, given: _Exchange) -> None:
@@ -76,14 +76,15 @@ def _check_exchange(game: Record, given: _Exchange) -> None:
 
 
 def _check_start(game: Record, match: _Match) -> None:
-    game.counts, game.slots = (
-        [np.bincount(hand, minlength=JOKER + 1) for hand in match.dealt],
-        np.sort(match.dealt),
-    )
-    game.sizes, game.unsorted = HAND, 0
+    game.counts = [np.bincount(hand, minlength=JOKER + 1) for hand in match.dealt]
+    game.slots = np.sort(match.dealt)
+    game.sizes = HAND
+    game.unsorted = 0
     _expect("the copies of each card", game.counts.sum(axis=0).tolist(), COPIES.tolist())
     if match.match == 0:
-        game.scores = game.matches = game.last_discarder = 0
+        game.scores = 0
+        game.matches = 0
+        game.last_discarder = 0
     _expect("the match's number", match.match, int(game.matches))
     _expect("the roles", match.roles, game.order.tolist() if match.match else None)
     if game.faithful:
@@ -104,17 +105,17 @@ def _check_match(game: Record, match: _Match) -> None:
     for number, turn in enumerate(match.turns, 1):
         if game.finished == SEATS:
             raise MismatchError(f"turn {number}: the match is already over")
-        seen, mask = look_at(game)
-        ours = {
+        obs, mask = look_at(game)
+        expected = {
             "player": int(game.turn),
             "board": board_of(game),
             "legal": np.flatnonzero(mask).tolist(),
-            "blocked": np.flatnonzero(seen[PLAIN:STANDARD] == 2).tolist(),
-            "obs": np.rint(13 * seen[:PLAIN]).astype(int).tolist(),
+            "blocked": np.flatnonzero(obs[PLAIN:STANDARD] == 2).tolist(),
+            "obs": np.rint(13 * obs[:PLAIN]).astype(int).tolist(),
         }
-        for name, value in ours.items():
+        for name, value in expected.items():
             _expect(f"turn {number}, {name}", getattr(turn, name), value)
-        if turn.action not in ours["legal"]:
+        if turn.action not in expected["legal"]:
             raise MismatchError(f"turn {number}: action {turn.action} is not legal")
         play(game, turn.action)
     _expect("the order", match.order, game.order[: game.finished].tolist())
@@ -136,8 +137,9 @@ def _lines(path: Path) -> Iterator[bytes]:
 
 
 def replay(path: Path, rules: str) -> int:
-    """The number of matches, all of which follow the rules."""
-    game, count = new_games(1, rules, 0)[0], 0
+    """Play a file's matches, one to a JSON line, and count them. Raises `MismatchError` at a wrong one."""
+    game = new_games(1, rules, 0)[0]
+    count = 0
     for number, line in enumerate(_lines(path), 1):
         try:
             if line.strip():

@@ -18,51 +18,59 @@ _BLOCKED = 2.0
 
 
 @inlined
-def _write_cards(game: Record, seen: Array) -> None:
+def _write_cards(game: Record, obs: Array) -> None:
+    """The board and then the hand, as values over 13."""
     seat = game.turn
-    seen[0] = 1.0
+    obs[0] = 1.0
     for slot in range(min(game.board_size, BOARD_SLOTS)):
-        seen[slot] = game.board[slot] / 13.0
+        obs[slot] = game.board[slot] / 13.0
     slot = PLAIN - game.sizes[seat]
     if game.unsorted >> seat & 1:
         for place in range(HAND):
-            seen[slot + place] = game.slots[seat, place] / 13.0
+            obs[slot + place] = game.slots[seat, place] / 13.0
         return
     for value in range(1, JOKER + 1):
         for _ in range(game.counts[seat, value]):
-            seen[slot] = value / 13.0
+            obs[slot] = value / 13.0
             slot += 1
 
 
 @inlined
-def _write_table(game: Record, seen: Array) -> None:
+def _write_rich(game: Record, obs: Array) -> None:
     """Other hands count only as a total per value, which anyone can work out from the cards played."""
-    seat, at, groups = game.turn, STANDARD, 0
+    seat = game.turn
+    offset = STANDARD
+    groups = 0
     for value in range(1, JOKER + 1):
         held = game.counts[seat, value]
         groups += held > 0
         for copies in range(_MOST_COPIES):
-            seen[at + copies] = held > copies
+            obs[offset + copies] = held > copies
         total = game.counts[0, value] + game.counts[1, value] + game.counts[2, value] + game.counts[3, value]
-        seen[at + _MOST_COPIES] = (total - held) / COPIES[value]
-        seen[at + _MOST_COPIES + 1] = game.board_value == value
-        at += _PER_VALUE
+        obs[offset + _MOST_COPIES] = (total - held) / COPIES[value]
+        obs[offset + _MOST_COPIES + 1] = game.board_value == value
+        offset += _PER_VALUE
     for step in range(SEATS):
         other = (seat + step) & 3
         size = game.sizes[other]
-        seen[at], seen[at + 1], seen[at + 2], seen[at + 3] = size / 8.0, size <= 2, size <= 5, size <= 9
-        seen[at + 4] = game.passed >> other & 1
-        seen[at + 5] = game.board_size > 0 and game.last_discarder == other
-        at += _PER_SEAT
-    seen[at], seen[at + 1], seen[at + 2] = game.board_size / 3.0, game.board_value == EMPTY, groups / 4.0
-    seen[at + 3] = game.finished > 0
+        obs[offset] = size / 8.0
+        obs[offset + 1] = size <= 2
+        obs[offset + 2] = size <= 5
+        obs[offset + 3] = size <= 9
+        obs[offset + 4] = game.passed >> other & 1
+        obs[offset + 5] = game.board_size > 0 and game.last_discarder == other
+        offset += _PER_SEAT
+    obs[offset] = game.board_size / 3.0
+    obs[offset + 1] = game.board_value == EMPTY
+    obs[offset + 2] = groups / 4.0
+    obs[offset + 3] = game.finished > 0
 
 
 @inlined
 def observe(game: Record, moves: Array, seen: Array, mask: Array) -> None:
-    """Fill a standard or rich observation and the mask of legal actions. `moves` is scratch space."""
-    for at in range(len(seen)):
-        seen[at] = 0.0
+    """Fill an observation, (STANDARD,) or (RICH,), and the mask, (ACTIONS,). `moves` is scratch space."""
+    for offset in range(len(seen)):
+        seen[offset] = 0.0
     for action in range(len(mask)):
         mask[action] = False
     _write_cards(game, seen)
@@ -70,20 +78,24 @@ def observe(game: Record, moves: Array, seen: Array, mask: Array) -> None:
         for index in range(list_moves(game, 2, moves)):
             seen[PLAIN + moves[index]] = _BLOCKED
     for index in range(list_moves(game, usable_jokers(game), moves)):
-        seen[PLAIN + moves[index]], mask[moves[index]] = 1.0, True
+        action = moves[index]
+        seen[PLAIN + action] = 1.0
+        mask[action] = True
     if len(seen) == RICH:
-        _write_table(game, seen)
+        _write_rich(game, seen)
 
 
 def new_moves() -> Array:
+    """Scratch space for `list_moves`, since kernels do not allocate."""
     return np.zeros(ACTIONS, np.int64)
 
 
 def look_at(game: Record) -> tuple[Array, Array]:
-    """One game's rich observation and mask."""
-    seen, mask = np.zeros(RICH, np.float32), np.zeros(ACTIONS, bool)
-    observe(game, new_moves(), seen, mask)
-    return seen, mask
+    """One game's rich observation, (RICH,) float32, and its mask of legal actions, (ACTIONS,)."""
+    obs = np.zeros(RICH, np.float32)
+    mask = np.zeros(ACTIONS, bool)
+    observe(game, new_moves(), obs, mask)
+    return obs, mask
 
 
 def hand_of(game: Record, seat: int) -> list[int]:
