@@ -9,87 +9,109 @@ from redline.learning.intervals import wilson
 from redline.results import Explanation, Method, Option
 from redline.spec.questions import Question
 
-# Chances closer than this are called the same.
+# Probabilities closer than this are called the same.
 _SAME = 0.02
 
 
-def _percent(chance: float | None) -> str:
-    if chance is None:
+def _percent(prob: float | None) -> str:
+    if prob is None:
         return "unknown"
-    return "over 99%" if chance > 0.995 else "under 1%" if chance < 0.005 else f"{chance:.0%}"
+    if prob > 0.995:
+        return "over 99%"
+    if prob < 0.005:
+        return "under 1%"
+    return f"{prob:.0%}"
 
 
 def _compare(chosen: Option, other: Option) -> str:
     if chosen.probability is None or other.probability is None:
         return f"I have no record that compares it with '{other.label}'."
-    gap, theirs = other.probability - chosen.probability, _percent(other.probability)
+    gap = other.probability - chosen.probability
+    percent = _percent(other.probability)
     if abs(gap) < _SAME:
-        return f"'{other.label}' is about as good ({theirs}), but my policy prefers this one."
+        return f"'{other.label}' is about as good ({percent}), but my policy prefers this one."
     if gap < 0:
-        return f"With '{other.label}' it is only {theirs}."
-    return f"'{other.label}' looks better by this measure ({theirs}), but my policy prefers this one."
+        return f"With '{other.label}' it is only {percent}."
+    return f"'{other.label}' looks better by this measure ({percent}), but my policy prefers this one."
 
 
-def _options(
-    subject: ExplainableTask, estimator: Estimator, now: StateBatch, method: Method
+def _rate_options(
+    task: ExplainableTask, estimator: Estimator, states: StateBatch, method: Method
 ) -> tuple[list[Option], int]:
-    """`now` holds one or more guesses at the same moment."""
-    legal, guesses = np.flatnonzero(now.masks[0]), len(now.keys)
-    every, options = (
-        StateBatch(*(np.repeat(part, len(legal), axis=0) for part in now)),
-        np.tile(legal, guesses),
-    )
-    scores = every.scores[np.arange(len(options)), options]
-    found = estimator.estimate(
-        every.keys, options, scores, subject.inputs(every, options, np.zeros(len(options)))
-    )
-    if method not in found.chances:
+    """The legal options, likeliest to succeed first, and how many trials began in this state."""
+    legal = np.flatnonzero(states.masks[0])
+    num_samples = len(states.keys)
+    # A row for each sample and legal option.
+    repeated = states.select(np.repeat(np.arange(num_samples), len(legal)))
+    taken = np.tile(legal, num_samples)
+    scores = repeated.scores[np.arange(len(taken)), taken]
+    inputs = task.inputs(repeated, taken, elapsed=np.zeros(len(taken)))
+    estimates = estimator.estimate(repeated.keys, taken, scores, inputs)
+    if method not in estimates.probs:
         raise UserError(NO_Q)
-    chances = found.chances[method].reshape(guesses, -1).mean(axis=0)
-    margins, listed = found.margins.reshape(guesses, -1).mean(axis=0), []
-    for action, chance, margin, visits in zip(
-        legal.tolist(), chances.tolist(), margins, found.visits, strict=False
-    ):
-        option = Option(action=action, label=subject.labels[action], experience=visits)
-        if not np.isnan(chance):
-            option.probability = round(chance, 4)
-            if method != "introspection":
-                low, high = (
-                    wilson(chance, visits) if method == "memory" else (chance - margin, chance + margin)
-                )
-                option.low, option.high = round(max(float(low), 0.0), 4), round(min(float(high), 1.0), 4)
-        listed.append(option)
-    return sorted(listed, key=lambda option: -(option.probability or 0)), int(found.state_visits[0])
+    probs = estimates.probs[method].reshape(num_samples, -1).mean(axis=0)
+    margins = estimates.margins.reshape(num_samples, -1).mean(axis=0)
+
+    options = []
+    for index, action in enumerate(legal.tolist()):
+        prob = float(probs[index])
+        visits = estimates.visits[index]
+        option = Option(action=action, label=task.labels[action], experience=visits)
+        options.append(option)
+        if np.isnan(prob):
+            continue
+        option.probability = round(prob, 4)
+        if method == "introspection":
+            continue
+        if method == "memory":
+            low, high = wilson(prob, visits)
+        else:
+            low = prob - margins[index]
+            high = prob + margins[index]
+        option.low = round(max(float(low), 0.0), 4)
+        option.high = round(min(float(high), 1.0), 4)
+    options.sort(key=lambda option: -(option.probability or 0))
+    return options, int(estimates.state_visits[0])
 
 
 def answer(
-    subject: ExplainableTask, estimator: Estimator, now: StateBatch, question: Question
+    task: ExplainableTask, estimator: Estimator, states: StateBatch, question: Question
 ) -> Explanation:
-    options, experience = _options(subject, estimator, now, question.method)
-    chosen = next(option for option in options if option.action == np.bincount(now.chosen).argmax())
+    """Explain one decision. `states` holds its state, or several samples of it if a part is hidden."""
+    options, experience = _rate_options(task, estimator, states, question.method)
+    by_action = {option.action: option for option in options}
+    if question.why_not is not None and question.why_not not in by_action:
+        raise FieldError("why_not", f"should be a legal action: {', '.join(map(str, by_action))}")
+
+    most_chosen = int(np.bincount(states.chosen).argmax())
+    chosen = by_action[most_chosen]
     others = [option for option in options if option is not chosen]
-    mine = f"I chose '{chosen.label}'. Its chance of {subject.success} is {_percent(chosen.probability)}."
+    choice = f"I chose '{chosen.label}'. Its chance of {task.success} is {_percent(chosen.probability)}."
     for option in others:
-        option.why_not = f"{mine} {_compare(chosen, option)}"
-    why = others[0].why_not if others else f"{mine} It is my only legal move."
-    best = now.scores[0, chosen.action]
-    if subject.random_ties and (now.scores[0, now.masks[0]] == best).sum() > 1:
-        why = f"I rate several actions the same here, so I pick at random. {mine}"
+        option.why_not = f"{choice} {_compare(chosen, option)}"
+
+    legal_scores = states.scores[0, states.masks[0]]
+    num_tied = (legal_scores == states.scores[0, chosen.action]).sum()
+    if task.random_ties and num_tied > 1:
+        why = f"I rate several actions the same here, so I pick at random. {choice}"
+    elif others:
+        why = f"{choice} {_compare(chosen, others[0])}"
+    else:
+        why = f"{choice} It is my only legal move."
     if not experience:
         why = f"I never met this state in my trials, so this is a guess from others. {why}"
-    asked = next((option for option in options if option.action == question.why_not), None)
-    if question.why_not is not None and asked is None:
-        raise FieldError(
-            "why_not", f"should be a legal action: {', '.join(str(option.action) for option in options)}"
-        )
+
+    why_not = None
+    if question.why_not is not None:
+        why_not = by_action[question.why_not].why_not or "That is what I chose."
     return Explanation(
         method=question.method,
-        success=subject.success,
+        success=task.success,
         seen=experience > 0,
         experience=experience,
         chosen=chosen.action,
-        why=why or "",
-        why_not=asked and (asked.why_not or "That is what I chose."),
+        why=why,
+        why_not=why_not,
         actions=options,
-        note=NO_FINAL_REWARD if question.method == "introspection" and subject.final_reward == 0 else None,
+        note=NO_FINAL_REWARD if question.method == "introspection" and task.final_reward == 0 else None,
     )

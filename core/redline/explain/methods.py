@@ -9,83 +9,121 @@ from redline.networks import forward, new_network
 from redline.results import Reliability, ReliabilityBin
 
 BINS = 10
-_HIDDEN, _EPOCHS, _BATCH, _RATE, _SHRINK = 48, 4, 256, 0.004, 0.05
-_TRACE_DECAY = 0.8
-_PIECE = 512
+# The success network and its training.
+_HIDDEN = 48
+_EPOCHS = 4
+_BATCH = 256
+_LEARNING_RATE = 0.004
+_WEIGHT_DECAY = 0.05
+_TD_LAMBDA = 0.8
+# Rows that stay in the processor's cache.
+_CHUNK = 512
 
 
-def introspection(values: Array, final_reward: float) -> Array:
-    """Cruz, Dazeley and Vamplew's estimate from Q alone, with a sigma of 0."""
-    return np.asarray(np.clip(np.log10(np.maximum(values / final_reward, 1e-9)) / 2 + 1, 0, 1))
+def introspection(q_values: Array, final_reward: float) -> Array:
+    """Cruz, Dazeley and Vamplew's probability of success from Q alone, with a sigma of 0."""
+    ratios = np.maximum(q_values / final_reward, 1e-9)
+    return np.asarray(np.clip(np.log10(ratios) / 2 + 1, 0, 1))
 
 
-def lambda_returns(estimates: Array, reached: Array, outcomes: Array, decay: float) -> Array:
-    """Targets with no discount, and a reward of 1 for success at the end."""
-    targets = np.repeat(outcomes[:, None].astype(np.float32), reached.shape[1], axis=1)
-    for step in range(reached.shape[1] - 2, -1, -1):
-        later = (1 - decay) * estimates[:, step + 1] + decay * targets[:, step + 1]
-        targets[:, step] = np.where(reached[:, step + 1], later, outcomes)
+def lambda_returns(values: Array, reached: Array, outcomes: Array, td_lambda: float) -> Array:
+    """Targets, (trials, steps), with no discount and a reward of 1 for success at the end.
+
+    Args:
+        values: (trials, steps) estimates of the probability of success.
+        reached: (trials, steps), false once a trial is over.
+        outcomes: (trials,), true for a success.
+        td_lambda: from 0 for the next step's estimate, to 1 for the outcome.
+    """
+    num_steps = reached.shape[1]
+    targets = np.repeat(outcomes[:, None].astype(np.float32), num_steps, axis=1)
+    for step in reversed(range(num_steps - 1)):
+        bootstrapped = (1 - td_lambda) * values[:, step + 1] + td_lambda * targets[:, step + 1]
+        targets[:, step] = np.where(reached[:, step + 1], bootstrapped, outcomes)
     return targets
 
 
-def logits(network: Arrays, name: str, inputs: Array) -> Array:
-    # In pieces that stay in the processor's cache.
-    pieces = np.array_split(inputs, len(inputs) // _PIECE + 1)
-    return np.concatenate([forward(network, name, piece)[:, 0] for piece in pieces])
+def logits(params: Arrays, name: str, inputs: Array) -> Array:
+    """The log odds of success, (rows,), that the named network gives to `inputs`, (rows, inputs)."""
+    chunks = np.array_split(inputs, len(inputs) // _CHUNK + 1)
+    return np.concatenate([forward(params, name, chunk)[:, 0] for chunk in chunks])
 
 
-def learn_success(trials: Trials, inputs: Array, name: str, rng: np.random.Generator) -> Arrays:
-    """A second value function, by TD(lambda) with Adam. It maps the steps reached to logits."""
-    network = new_network(rng, name, inputs.shape[1:], [_HIDDEN], 1, 0.1)
-    first, first_biases, second, second_biases = parts = list(network.values())
-    moments, squares = ([np.zeros_like(part) for part in parts] for _ in range(2))
-    estimates, batches = np.zeros(trials.reached.shape, np.float32), max(len(inputs) // _BATCH, 1)
+def cross_entropy_grads(params: Arrays, inputs: Array, targets: Array) -> list[Array]:
+    """The gradient of the mean cross-entropy, for each of `params`. By hand, since explaining needs no JAX.
+
+    Args:
+        params: a network of one hidden layer and one output, in the order of `new_network`.
+        inputs: (batch, inputs).
+        targets: (batch,) probabilities.
+    """
+    hidden_weights, hidden_biases, output_weights, output_biases = params.values()
+    hidden = np.maximum(inputs @ hidden_weights + hidden_biases, 0)
+    probs = expit(hidden @ output_weights + output_biases)
+    output_grad = (probs - targets[:, None]) / len(inputs)
+    hidden_grad = output_grad * output_weights.T * (hidden > 0)
+    return [inputs.T @ hidden_grad, hidden_grad.sum(axis=0), hidden.T @ output_grad, output_grad.sum(axis=0)]
+
+
+def fit_success_network(trials: Trials, inputs: Array, name: str, rng: np.random.Generator) -> Arrays:
+    """A value function whose value is the probability of success, by TD(lambda).
+
+    `inputs` is (steps reached, inputs): those of the trials, standardised.
+    """
+    params = new_network(rng, name, inputs.shape[1:], [_HIDDEN], 1, gain=0.1)
+    moments = [(np.zeros_like(param), np.zeros_like(param)) for param in params.values()]
+    values = np.zeros(trials.reached.shape, np.float32)
+    num_batches = max(len(inputs) // _BATCH, 1)
     for epoch in range(_EPOCHS):
-        estimates[trials.reached] = expit(logits(network, name, inputs))
-        # An untrained function has nothing to bootstrap from.
-        targets = lambda_returns(estimates, trials.reached, trials.outcomes, _TRACE_DECAY if epoch else 1.0)[
-            trials.reached
-        ]
-        for step, rows in enumerate(np.array_split(rng.permutation(len(inputs)), batches), epoch * batches):
-            batch = inputs[rows]
-            hidden = np.maximum(batch @ first + first_biases, 0)
-            error = (expit(hidden @ second + second_biases) - targets[rows, None]) / len(rows)
-            back = error * second.T * (hidden > 0)
-            slopes = (batch.T @ back, back.sum(axis=0), hidden.T @ error, error.sum(axis=0))
-            rate = _RATE * (1 - step / (_EPOCHS * batches))
-            for part, slope, moment, square in zip(parts, slopes, moments, squares, strict=True):
-                moment += 0.1 * (slope - moment)
-                square += 0.01 * (slope * slope - square)
-                part -= rate * (moment / (np.sqrt(square) + 1e-6) + _SHRINK * part)
-    return network
+        values[trials.reached] = expit(logits(params, name, inputs))
+        # An untrained network has nothing to bootstrap from.
+        td_lambda = _TD_LAMBDA if epoch else 1.0
+        targets = lambda_returns(values, trials.reached, trials.outcomes, td_lambda)[trials.reached]
+        batches = np.array_split(rng.permutation(len(inputs)), num_batches)
+        for step, rows in enumerate(batches, start=epoch * num_batches):
+            grads = cross_entropy_grads(params, inputs[rows], targets[rows])
+            learning_rate = _LEARNING_RATE * (1 - step / (_EPOCHS * num_batches))
+            for param, grad, (mu, nu) in zip(params.values(), grads, moments, strict=True):
+                mu += 0.1 * (grad - mu)
+                nu += 0.01 * (grad * grad - nu)
+                param -= learning_rate * (mu / (np.sqrt(nu) + 1e-6) + _WEIGHT_DECAY * param)
+    return params
 
 
-def logistic_fit(columns: Array, outcomes: Array) -> Array:
-    """Newton's method, with a light ridge so that it settles even if every outcome is the same."""
-    weights, ridge = np.zeros(columns.shape[1]), np.eye(columns.shape[1])
+def logistic_fit(features: Array, outcomes: Array) -> Array:
+    """Logistic regression's weights, (features,), for `features`, (trials, features).
+
+    A light ridge keeps them finite even if every outcome is the same.
+    """
+    weights = np.zeros(features.shape[1])
+    ridge = np.eye(features.shape[1])
     for _ in range(25):
-        chances = expit(columns @ weights)
-        curvature = (columns.T * (chances * (1 - chances))) @ columns + ridge
-        weights -= np.linalg.solve(curvature, columns.T @ (chances - outcomes) + weights)
+        probs = expit(features @ weights)
+        hessian = (features.T * (probs * (1 - probs))) @ features + ridge
+        weights -= np.linalg.solve(hessian, features.T @ (probs - outcomes) + weights)
     return weights
 
 
-def bin_of(chances: Array) -> Array:
-    return np.asarray(np.minimum((chances * BINS).astype(int), BINS - 1))
+def bin_of(probs: Array) -> Array:
+    """Which of `BINS` equal bins holds each probability."""
+    return np.asarray(np.minimum((probs * BINS).astype(int), BINS - 1))
 
 
-def reliability(chances: Array, outcomes: Array) -> Reliability:
-    bins = bin_of(chances)
-    counts, said, happened = (np.bincount(bins, weights, BINS) for weights in (None, chances, outcomes))
+def reliability(probs: Array, outcomes: Array) -> Reliability:
+    """The expected calibration error, Brier score and reliability diagram. Both inputs are (trials,)."""
+    bins = bin_of(probs)
+    counts = np.bincount(bins, minlength=BINS)
+    predicted = np.bincount(bins, weights=probs, minlength=BINS)
+    observed = np.bincount(bins, weights=outcomes, minlength=BINS)
     return Reliability(
-        ece=np.abs(said - happened).sum() / len(chances),
-        brier=np.mean((chances - outcomes) ** 2),
+        ece=np.abs(predicted - observed).sum() / len(probs),
+        brier=np.mean((probs - outcomes) ** 2),
         base_rate_brier=outcomes.var(),
         base_rate=outcomes.mean(),
-        trials=len(chances),
+        trials=len(probs),
         bins=[
-            ReliabilityBin(predicted=said[at] / count, observed=happened[at] / count, trials=count)
-            for at, count in enumerate(counts)
+            ReliabilityBin(predicted=predicted[index] / count, observed=observed[index] / count, trials=count)
+            for index, count in enumerate(counts)
             if count
         ],
     )

@@ -10,19 +10,32 @@ from redline.learning.batch_env import BatchEnv, Transition
 
 
 class StateBatch(NamedTuple):
-    """A batch of moments at which the agent decides."""
+    """States in which the agent decides. An option is one of the choices that `labels` names."""
 
+    # (states, features): what the success network reads of a state.
     features: Array
-    # Moments that `memory` counts as one state share a key.
+    # (states,) integers. States that `memory` counts as one share a key.
     keys: Array
+    # (states, options), true where an option is legal.
     masks: Array
+    # (states,): the option that the agent takes.
     chosen: Array
-    # The agent's own number for each option, and the arena's action for it.
+    # (states, options): the agent's own number for each option, such as its Q-value.
     scores: Array
+    # (states, options, ...): the env's action for each option.
     actions: Array
+
+    def select(self, rows: Array) -> "StateBatch":
+        """The states that these indices or this mask pick."""
+        return StateBatch(*(field[rows] for field in self))
 
 
 class ExplainableTask(ABC):
+    """An agent at its task, with a meaning of success.
+
+    A trial follows the policy to some state, takes one option there, and follows the policy to an outcome.
+    """
+
     # Completes "a 90% chance of ...".
     success: str
     # The steps for which a trial must last. None if it lasts to the episode's end.
@@ -38,27 +51,38 @@ class ExplainableTask(ABC):
     final_reward: float | None
     # Whether the agent chooses at random among actions that it rates the same.
     random_ties = False
+    # A name for each option.
     labels: list[str]
 
     @abstractmethod
-    def arena(self, size: int, seed: int) -> BatchEnv: ...
+    def arena(self, size: int, seed: int) -> BatchEnv:
+        """A new env of `size` episodes."""
 
     @abstractmethod
-    def situations(self, arena: Any, which: Array) -> StateBatch: ...
+    def situations(self, env: Any, indices: Array, /) -> StateBatch:
+        """The present states of these episodes, in an env that `arena` made."""
 
     @abstractmethod
-    def succeeded(self, transition: Transition) -> Array: ...
+    def succeeded(self, transition: Transition) -> Array:
+        """(envs,), true where a trial that ends with this step is a success."""
 
     def option_features(self, features: Array, options: Array) -> Array:
+        """(states, any): what the success network reads of one option in each state. One-hot by default."""
         return np.eye(len(self.labels), dtype=np.float32)[options]
 
-    def inputs(self, situations: StateBatch, options: Array, elapsed: Array) -> Array:
-        """What the second value function reads about taking one option in each situation."""
+    def inputs(self, states: StateBatch, options: Array, elapsed: Array) -> Array:
+        """The success network's float32 inputs, (states, inputs).
+
+        Args:
+            states: where the agent decides.
+            options: (states,), the option taken in each.
+            elapsed: (states,) steps since each trial began.
+        """
         rows = np.arange(len(options))
-        own, best = situations.scores[rows, options], situations.scores[rows, situations.chosen]
-        extra = np.column_stack(
-            [own, best, options == situations.chosen, np.log1p(elapsed) * bool(self.horizon)]
-        )
-        return np.hstack(
-            [situations.features, self.option_features(situations.features, options), extra], dtype=np.float32
-        )
+        option_scores = states.scores[rows, options]
+        chosen_scores = states.scores[rows, states.chosen]
+        on_policy = options == states.chosen
+        log_elapsed = np.log1p(elapsed) * bool(self.horizon)
+        extra = np.column_stack([option_scores, chosen_scores, on_policy, log_elapsed])
+        option_features = self.option_features(states.features, options)
+        return np.hstack([states.features, option_features, extra], dtype=np.float32)
