@@ -1,10 +1,12 @@
 """The mathematics of the four methods, and of judging them."""
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import expit
 
 from redline.explain.trials import Trials
 from redline.formats.arrays import Array, Arrays
+from redline.learning.adam import Adam
 from redline.networks import forward, new_network
 from redline.results import Reliability, ReliabilityBin
 
@@ -71,7 +73,7 @@ def fit_success_network(trials: Trials, inputs: Array, name: str, rng: np.random
     `inputs` is (steps reached, inputs): those of the trials, standardised.
     """
     params = new_network(rng, name, inputs.shape[1:], [_HIDDEN], 1, gain=0.1)
-    moments = [(np.zeros_like(param), np.zeros_like(param)) for param in params.values()]
+    optimizers = [Adam(param, eps=1e-6) for param in params.values()]
     values = np.zeros(trials.reached.shape, np.float32)
     num_batches = max(len(inputs) // _BATCH, 1)
     for epoch in range(_EPOCHS):
@@ -83,10 +85,8 @@ def fit_success_network(trials: Trials, inputs: Array, name: str, rng: np.random
         for step, rows in enumerate(batches, start=epoch * num_batches):
             grads = cross_entropy_grads(params, inputs[rows], targets[rows])
             learning_rate = _LEARNING_RATE * (1 - step / (_EPOCHS * num_batches))
-            for param, grad, (mu, nu) in zip(params.values(), grads, moments, strict=True):
-                mu += 0.1 * (grad - mu)
-                nu += 0.01 * (grad * grad - nu)
-                param -= learning_rate * (mu / (np.sqrt(nu) + 1e-6) + _WEIGHT_DECAY * param)
+            for param, grad, adam in zip(params.values(), grads, optimizers, strict=True):
+                param -= adam.update(grad, learning_rate) + learning_rate * _WEIGHT_DECAY * param
     return params
 
 
@@ -95,13 +95,15 @@ def logistic_fit(features: Array, outcomes: Array) -> Array:
 
     A light ridge keeps them finite even if every outcome is the same.
     """
-    weights = np.zeros(features.shape[1])
-    ridge = np.eye(features.shape[1])
-    for _ in range(25):
-        probs = expit(features @ weights)
-        hessian = (features.T * (probs * (1 - probs))) @ features + ridge
-        weights -= np.linalg.solve(hessian, features.T @ (probs - outcomes) + weights)
-    return weights
+
+    def loss_and_grad(weights: Array) -> tuple[float, Array]:
+        log_odds = features @ weights
+        cross_entropy = np.logaddexp(0, log_odds) - outcomes * log_odds
+        loss = cross_entropy.sum() + weights @ weights / 2
+        grad = features.T @ (expit(log_odds) - outcomes) + weights
+        return loss, grad
+
+    return np.asarray(minimize(loss_and_grad, np.zeros(features.shape[1]), jac=True, method="BFGS").x)
 
 
 def bin_of(probs: Array) -> Array:
