@@ -5,8 +5,8 @@ from functools import partial
 from redline.runtime.process import configure_process
 from redline.runtime.service import log_as_json
 from redline_api.app import create_app, listen, serve
-from redline_db.settings import ServerSettings
-from redline_lab.tickets import open_queue, top_up
+from redline_lab.queue.tickets import open_queue, top_up
+from redline_lab.server_settings import ServerSettings
 
 configure_process()
 log_as_json()

@@ -29,7 +29,7 @@ RunId = Annotated[
 def open_database() -> "Database":
     from redline_cli.settings import Settings
     from redline_db.database import Database
-    from redline_db.settings import ServerSettings
+    from redline_lab.server_settings import ServerSettings
 
     settings = Settings()
     return (

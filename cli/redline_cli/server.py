@@ -23,7 +23,7 @@ def serve(
     from redline.runtime.cores import cores
     from redline.spec.options import TokenRequest
     from redline_api.app import create_app, listen, serve
-    from redline_db.settings import ServerSettings
+    from redline_lab.server_settings import ServerSettings
     from redline_lab.store_lab import StoreLab
     from redline_trainer.runner.embedded import standing_workers
 

@@ -4,21 +4,44 @@ import hashlib
 import secrets
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from pydantic_core import to_json
 from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
 
+from redline.driving.tracks.track import Track
 from redline.errors import ConflictError, NotFoundError
 from redline.formats.arrays import pack
 from redline.results import UNFINISHED, Experiment, ExperimentSummary, Progress, State, User, overall_state
 from redline.spec.options import Listing
 from redline_db import references, runs, tracks, users
 from redline_db.database import Now
-from redline_db.models import CheckpointRow, ExperimentRow, RunRow
+from redline_db.models import CheckpointRow, Document, ExperimentRow, RunRow
 from redline_db.outcome import Outcome
-from redline_lab.pinning import PinnedPlan
+
+
+@dataclass(frozen=True)
+class NewRun:
+    """A run to store. `tracks` and `references` give the hash behind each name in its spec."""
+
+    spec: Document
+    parent: str | None
+    starts_in_gazebo: bool
+    tracks: dict[str, str]
+    references: dict[str, str]
+
+
+@dataclass(frozen=True)
+class NewExperiment:
+    """An experiment to store. `tracks` and `contents` hold what its runs refer to, by hash."""
+
+    name: str
+    swept: list[str]
+    runs: list[NewRun]
+    tracks: dict[str, Track]
+    contents: dict[str, bytes]
 
 
 def sent_before(connection: Connection, user: User, key: str | None) -> Row[Any] | None:
@@ -26,28 +49,27 @@ def sent_before(connection: Connection, user: User, key: str | None) -> Row[Any]
     return connection.execute(same_key).first() if key else None
 
 
-def submit(connection: Connection, pinned: PinnedPlan, user: User, key: str | None) -> str:
+def submit(connection: Connection, new: NewExperiment, user: User, key: str | None) -> str:
     """A key that the user has sent before gives the experiment that it made then."""
     users.lock(connection, user)
-    plan = pinned.plan
-    specs = [run.spec.model_dump(mode="json") for run in pinned.runs]
-    digest = hashlib.sha256(to_json([plan.name, specs])).hexdigest()
+    specs = [run.spec for run in new.runs]
+    digest = hashlib.sha256(to_json([new.name, specs])).hexdigest()
     if earlier := sent_before(connection, user, key):
         if earlier.body_sha256 != digest:
             raise ConflictError(f"that idempotency key was used for a different experiment, {earlier.id}")
         return str(earlier.id)
-    for sha256 in sorted(pinned.tracks):
-        tracks.keep_geometry(connection, pinned.tracks[sha256])
+    for sha256 in sorted(new.tracks):
+        tracks.keep_geometry(connection, new.tracks[sha256])
     # A letter first, so that neither YAML nor a spreadsheet takes it for a number.
     experiment_id = secrets.choice("abcdef") + secrets.token_hex(5)[1:]
     connection.execute(
         insert(ExperimentRow).values(
             id=experiment_id,
-            name=plan.name,
+            name=new.name,
             owner=user.name,
             idempotency_key=key or None,
             body_sha256=digest,
-            swept=plan.swept,
+            swept=new.swept,
             created_at=Now(),
         )
     )
@@ -56,17 +78,17 @@ def submit(connection: Connection, pinned: PinnedPlan, user: User, key: str | No
             "id": f"{experiment_id}-{position}",
             "experiment_id": experiment_id,
             "owner": user.name,
-            "parent": run.spec.parent,
-            "due_at": 0.0 if run.spec.starts_in_gazebo else None,
-            "spec": specs[position],
+            "parent": run.parent,
+            "due_at": 0.0 if run.starts_in_gazebo else None,
+            "spec": run.spec,
             "tracks": run.tracks,
             "state": "queued",
         }
-        for position, run in enumerate(pinned.runs)
+        for position, run in enumerate(new.runs)
     ]
     connection.execute(insert(RunRow), rows)
-    by_run = {f"{experiment_id}-{position}": run.references for position, run in enumerate(pinned.runs)}
-    references.keep(connection, pinned.contents, by_run)
+    by_run = {f"{experiment_id}-{position}": run.references for position, run in enumerate(new.runs)}
+    references.keep(connection, new.contents, by_run)
     return experiment_id
 
 

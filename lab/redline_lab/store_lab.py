@@ -70,6 +70,21 @@ def _require_runnable(pinned: PinnedPlan) -> None:
         reward_address(file)
 
 
+def _to_store(pinned: PinnedPlan) -> experiments.NewExperiment:
+    new_runs = [
+        experiments.NewRun(
+            spec=run.spec.model_dump(mode="json"),
+            parent=run.spec.parent,
+            starts_in_gazebo=run.spec.starts_in_gazebo,
+            tracks=run.tracks,
+            references=run.references,
+        )
+        for run in pinned.runs
+    ]
+    plan = pinned.plan
+    return experiments.NewExperiment(plan.name, plan.swept, new_runs, pinned.tracks, pinned.contents)
+
+
 @dataclass(frozen=True)
 class StoreLab:
     database: Database
@@ -128,7 +143,7 @@ class StoreLab:
             self._require_gazebo()
         pinned = self._pin(plan)
         with self.database.writing() as connection:
-            experiment_id = experiments.submit(connection, pinned, self.user, idempotency_key)
+            experiment_id = experiments.submit(connection, _to_store(pinned), self.user, idempotency_key)
             users.check_quota(connection, self.user.name, self.quota)
             if trained:
                 experiments.begin_trained(connection, experiment_id, trained)

@@ -10,8 +10,9 @@ from sqlalchemy import select, update
 from redline.errors import ConflictError, FieldError, ForbiddenError, QuotaError
 from redline.results import State, User
 from redline.spec.options import ImportOptions, Listing, Ranking, TokenRequest
-from redline_db import leases, tokens
+from redline_db import tokens
 from redline_db.models import RunRow, TokenRow
+from redline_lab.queue import leases
 from redline_trainer.runner import execution, heartbeat
 from tests.store.test_store import SMALL, claim, expire, write
 from tests.support import SHAPES, finish, outline_csv

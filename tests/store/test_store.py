@@ -8,9 +8,9 @@ from sqlalchemy import func, select, text, update
 
 from redline.errors import ConflictError, FieldError, NotFoundError, UserError
 from redline.spec.options import ImportOptions
-from redline_db import leases
-from redline_db.leases import LeaseLostError, TrainingProgress
 from redline_db.models import Base, RunRow
+from redline_lab.queue import leases
+from redline_lab.queue.leases import LeaseLostError, TrainingProgress
 from redline_trainer.runner.execution import execute
 from tests.support import SHAPES, finish, outline_csv
 

@@ -9,7 +9,7 @@ import pytest
 
 from redline.kernels.jit import timing_compilation
 from redline.spec.experiment import parse_run
-from redline_db.leases import TrainingProgress
+from redline_lab.queue.leases import TrainingProgress
 from redline_trainer.agents.card_trainer import CardTrainer
 from redline_trainer.runner import training
 from tests.support import trainer_for

@@ -12,8 +12,10 @@ from contextlib import contextmanager
 
 from redline.errors import UnavailableError
 from redline.results import UNFINISHED, Progress
-from redline_db import experiments, leases, presence
+from redline_db import experiments
 from redline_db.database import Database
+from redline_lab.queue import leases
+from redline_lab.queue.reconciler import keep_reconciling
 from redline_trainer.runner.execution import take_runs
 
 _POLL_SECONDS = 0.2
@@ -34,8 +36,8 @@ def work_through(database: Database, experiment_id: str, jobs: int) -> Generator
                 yield progress
                 if progress.state not in UNFINISHED:
                     return
-                wanted = min(jobs - len(workers), ready)
-                workers |= {pool.submit(take_runs, database, stop, experiment_id) for _ in range(wanted)}
+                for _ in range(min(jobs - len(workers), ready)):
+                    workers.add(pool.submit(take_runs, database, stop, experiment_id))
                 if not workers:
                     # Another command has the last runs, or they wait for Gazebo.
                     stop.wait(_POLL_SECONDS)
@@ -57,27 +59,14 @@ def _keep_working(database: Database, name: str, stop: threading.Event) -> None:
             log.warning("%s: %s", name, error)
 
 
-def _keep_watch(database: Database, workers: list[str], stop: threading.Event) -> None:
-    from redline_ros.graph import survey
-
-    while not stop.is_set():
-        try:
-            alive = survey() | {"worker": workers}
-            with database.writing() as connection:
-                leases.requeue_expired(connection)
-                presence.announce_all(connection, alive)
-        except UnavailableError as error:
-            log.warning("%s", error)
-        stop.wait(presence.EVERY_SECONDS)
-
-
 @contextmanager
 def standing_workers(database: Database, jobs: int) -> Iterator[None]:
     """Workers that take anyone's runs. On leaving, those under way checkpoint and requeue."""
-    stop, names = threading.Event(), [f"thread-{number + 1}" for number in range(jobs)]
+    stop = threading.Event()
+    names = [f"thread-{number + 1}" for number in range(jobs)]
     with ThreadPoolExecutor(jobs + 1) as pool:
         threads = [pool.submit(_keep_working, database, name, stop) for name in names]
-        threads.append(pool.submit(_keep_watch, database, names, stop))
+        threads.append(pool.submit(keep_reconciling, database, {"worker": names}, stop))
         try:
             yield
         finally:

@@ -27,10 +27,11 @@ from redline.runtime.version import code_version
 from redline.spec.experiment import RunSpec, parse_run
 from redline.spec.options import lap_requests
 from redline.spec.reward_files import RewardFile, read_reward
-from redline_db import leases, references, tracks
+from redline_db import references, tracks
 from redline_db.database import Database
-from redline_db.leases import Lease, LeaseLostError
 from redline_db.outcome import Outcome
+from redline_lab.queue import leases
+from redline_lab.queue.leases import Lease, LeaseLostError
 from redline_lab.store_lab import StoreLab
 from redline_trainer.agents.card_trainer import CardTrainer
 from redline_trainer.agents.load import new_trainer

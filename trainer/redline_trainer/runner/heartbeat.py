@@ -7,9 +7,9 @@ from typing import Self
 
 from redline.errors import UnavailableError
 from redline.formats.arrays import Arrays, pack
-from redline_db import leases
 from redline_db.database import Database
-from redline_db.leases import Lease, LeaseLostError, TrainingProgress
+from redline_lab.queue import leases
+from redline_lab.queue.leases import Lease, LeaseLostError, TrainingProgress
 
 _BEAT_SECONDS = 0.5
 # How long a run works before it makes way for a user with fewer runs going.

@@ -6,7 +6,7 @@ import time
 from redline.kernels.jit import timing_compilation
 from redline.learning.trainer import Trainer
 from redline.spec.experiment import RunSpec
-from redline_db.leases import TrainingProgress
+from redline_lab.queue.leases import TrainingProgress
 from redline_trainer.runner.heartbeat import LeaseHeartbeat, StoppedError
 
 _SLICE_SECONDS = 0.1

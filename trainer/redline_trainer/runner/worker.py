@@ -20,8 +20,8 @@ from redline.runtime.process import configure_process
 from redline.runtime.service import log_as_json, show_life
 from redline_db import presence
 from redline_db.database import Database
-from redline_db.settings import ServerSettings
-from redline_lab.tickets import open_queue
+from redline_lab.queue.tickets import open_queue
+from redline_lab.server_settings import ServerSettings
 from redline_trainer.runner.execution import take_runs
 from redline_trainer.runner.warm import warm_up
 

@@ -129,13 +129,13 @@ def _fenced(connection: Connection, lease: Lease, fence: Any = _FENCE, **values:
         raise LeaseLostError(f"attempt {lease.attempt} no longer holds run {lease.run_id}")
 
 
-def renew(connection: Connection, lease: Lease, effort: TrainingProgress) -> None:
-    _fenced(connection, lease, _FENCE.values(lease_expires_at=Now() + LEASE_SECONDS), **vars(effort))
+def renew(connection: Connection, lease: Lease, progress: TrainingProgress) -> None:
+    _fenced(connection, lease, _FENCE.values(lease_expires_at=Now() + LEASE_SECONDS), **vars(progress))
 
 
-def save_checkpoint(connection: Connection, lease: Lease, effort: TrainingProgress, data: bytes) -> None:
-    _fenced(connection, lease, lapses=0, stranded_at=None, error=None, **vars(effort))
-    values = {"steps": effort.steps, "train_seconds": effort.train_seconds, "data": data}
+def save_checkpoint(connection: Connection, lease: Lease, progress: TrainingProgress, data: bytes) -> None:
+    _fenced(connection, lease, lapses=0, stranded_at=None, error=None, **vars(progress))
+    values = {"steps": progress.steps, "train_seconds": progress.train_seconds, "data": data}
     row = insert_or(connection, CheckpointRow).values(run_id=lease.run_id, **values)
     connection.execute(row.on_conflict_do_update(index_elements=["run_id"], set_=values))
 
@@ -176,8 +176,8 @@ def fail(connection: Connection, lease: Lease, reason: str) -> None:
     _fenced(connection, lease, state="failed", lease_expires_at=None, error=reason)
 
 
-def finish(connection: Connection, lease: Lease, effort: TrainingProgress, outcome: Outcome) -> None:
-    _fenced(connection, lease, state="succeeded", lease_expires_at=None, error=None, **vars(effort))
+def finish(connection: Connection, lease: Lease, progress: TrainingProgress, outcome: Outcome) -> None:
+    _fenced(connection, lease, state="succeeded", lease_expires_at=None, error=None, **vars(progress))
     connection.execute(
         _ADD_RESULT,
         {

@@ -12,9 +12,10 @@ from redis.retry import Retry
 from rq import Queue
 from rq.serializers import JSONSerializer
 
-from redline_db import leases, presence
+from redline_db import presence
 from redline_db.database import Database
-from redline_db.settings import ServerSettings
+from redline_lab.queue import leases
+from redline_lab.server_settings import ServerSettings
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""The queue of runs: who may execute which, waking workers, and recovering from silent ones."""
