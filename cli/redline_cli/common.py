@@ -1,6 +1,7 @@
 """What the commands share: their usual arguments, and the way to the lab."""
 
 import sys
+from collections.abc import Generator
 from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -8,11 +9,10 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 if TYPE_CHECKING:
-    from redline.client import Client
-    from redline.driving.tracks.track import Track
+    from redline.lab import Lab
+    from redline.results import Progress
     from redline.spec.base import Section
     from redline_db.database import Database
-    from redline_lab.store_lab import StoreLab
 
 Options = TypeVar("Options", bound="Section")
 Jobs = Annotated[
@@ -26,41 +26,21 @@ RunId = Annotated[
 ]
 
 
-def open_database() -> "Database":
-    from redline_cli.settings import Settings
-    from redline_db.database import Database
-    from redline_lab.server_settings import ServerSettings
-
-    settings = Settings()
-    return (
-        ServerSettings().database()
-        if settings.database_url
-        else Database.embedded(settings.home.expanduser())
-    )
-
-
-def _survey_ros() -> dict[str, list[str]]:
-    from redline_ros.graph import survey
-
-    return survey()
-
-
-def open_lab(local_folder: Path | None = None, jobs: int | None = None) -> "StoreLab | Client":
+def open_lab(local_folder: Path | None = None, jobs: int | None = None) -> "Lab":
+    """The environment's lab. An embedded one executes runs on `jobs` threads of this process."""
     from redline.errors import FieldError
-    from redline_cli.settings import Settings
+    from redline_lab import connect
 
-    settings = Settings()
-    if settings.server and jobs:
+    if jobs and connect.Settings().server:
         raise FieldError("--jobs", "would have no effect, since the server's workers do the work")
-    if settings.server:
-        from redline.client import Client
 
-        return Client(settings.server, settings.token)
-    from redline_lab.store_lab import StoreLab
+    def run_here(database: "Database", experiment_id: str) -> "Generator[Progress, None, None]":
+        from redline.runtime.cores import cores
+        from redline_trainer.runner.embedded import work_through
 
-    return StoreLab(
-        open_database(), survey_ros=None if settings.database_url else _survey_ros, local_folder=local_folder
-    )
+        return work_through(database, experiment_id, jobs or cores())
+
+    return connect.open_lab(local_folder, run_here)
 
 
 def prints_to_stderr() -> AbstractContextManager[object]:
@@ -79,13 +59,6 @@ def read_upload(file: Path) -> bytes:
     from redline.spec.limits import MAX_TRACK_BYTES
 
     return read_limited(file, MAX_TRACK_BYTES)
-
-
-def find_track(name: str) -> "Track":
-    from redline.driving.tracks import is_built_in
-    from redline.driving.tracks.builtin import builtin_track
-
-    return builtin_track(name) if is_built_in(name) else open_lab().geometry(name)
 
 
 def checked_options(model: type[Options], context: typer.Context) -> Options:

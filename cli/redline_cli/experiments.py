@@ -31,7 +31,7 @@ def run(
     with prints_to_stderr():
         experiment = lab.submit(body)
     if not detach:
-        return see_through(lab, experiment, jobs, as_json=as_json)
+        return see_through(lab, experiment, as_json=as_json)
     if not isinstance(lab, Client) and not lab.status().services.get("worker"):
         typer.echo(
             f"No worker is running. Start `redline serve`, or `redline resume {experiment.id}`.", err=True
@@ -57,13 +57,10 @@ def validate(file: File, as_json: AsJson = False) -> None:
 @app.command()
 def resume(experiment_id: ExperimentId, jobs: Jobs = None, as_json: AsJson = False) -> None:
     """Carry on an interrupted, cancelled or failed experiment."""
-    from redline.client import Client
     from redline_cli.watching import see_through
 
     lab = open_lab(jobs=jobs)
-    if not isinstance(lab, Client):
-        lab.reclaim(experiment_id)
-    see_through(lab, lab.resume(experiment_id), jobs, as_json=as_json)
+    see_through(lab, lab.resume(experiment_id), as_json=as_json)
 
 
 @app.command()
@@ -72,7 +69,7 @@ def retry(experiment_id: ExperimentId, jobs: Jobs = None, as_json: AsJson = Fals
     from redline_cli.watching import see_through
 
     lab = open_lab(jobs=jobs)
-    see_through(lab, lab.retry(experiment_id), jobs, as_json=as_json)
+    see_through(lab, lab.retry(experiment_id), as_json=as_json)
 
 
 @app.command("list")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from redline_cli.common import RunId, find_track, open_lab
+from redline_cli.common import RunId, open_lab
 
 app = typer.Typer(help="Run Gazebo and ROS nodes on this machine.", no_args_is_help=True)
 
@@ -27,6 +27,7 @@ def free(track: str = "simple", car: str = "planar", look: str = "flat") -> None
     from redline.driving.sensors import camera
     from redline.spec.options import FreeRun
     from redline_cli.supervisor import supervise_ros
+    from redline_lab.connect import find_track
 
     circuit = find_track(FreeRun.checked(track=track, car=car, look=look).track)
     with supervise_ros():

@@ -50,11 +50,13 @@ def video(
     from redline.reporting.film import annotated, film_stride, write_film
     from redline.spec.options import LapRequest
 
-    request, lab = (checked_options(LapRequest, context), open_lab())
-    run, circuit = lab.run(run_id), lab.geometry(request.track)
+    request = checked_options(LapRequest, context)
+    lab = open_lab()
+    run = lab.run(run_id)
+    circuit = lab.geometry(request.track)
     output = output or Path(f"{run.id}-{request.track}.mp4")
     stride = speed * film_stride(output)
-    trace = lab.path(run.id if simulator == "fast" else in_gazebo(run.id, request).id, request)
+    trace = lab.path(run.id if simulator == "fast" else in_gazebo(lab, run.id, request).id, request)
     steps = range(len(trace))[: seconds and round(seconds / STEP_S) : stride]
     with ExitStack() as held:
         view = partial(view_from, circuit)

@@ -8,6 +8,7 @@ import typer
 from redline_cli.common import AsJson, RunId, checked_options, open_lab, print_json
 
 if TYPE_CHECKING:
+    from redline.lab import Lab
     from redline.results import Run
     from redline.spec.options import LapRequest
 
@@ -20,10 +21,10 @@ Laps = Annotated[int, typer.Option(help="Laps in a row.")]
 Attempts = Annotated[int, typer.Option(help="Tries before giving up.")]
 
 
-def in_gazebo(run_id: str, request: "LapRequest") -> "Run":
+def in_gazebo(lab: "Lab", run_id: str, request: "LapRequest") -> "Run":
+    """The run that drove these laps. Unlike `Lab.evaluate`, this shows progress and how to carry on."""
     from redline_cli.watching import follow
 
-    lab = open_lab()
     experiment = lab.submit(request.as_experiment(lab.run(run_id).id))
     follow(lab, experiment)
     return lab.run(experiment.id).require_success()
@@ -47,7 +48,7 @@ def evaluate(
 
     request = checked_options(LapRequest, context)
     lab = open_lab()
-    records = lab.evaluate(run_id, request) if simulator == "fast" else in_gazebo(run_id, request).laps
+    records = lab.evaluate(run_id, request) if simulator == "fast" else in_gazebo(lab, run_id, request).laps
     if as_json:
         print_json(records if laps > 1 else records[0])
     else:
@@ -69,8 +70,9 @@ def trace(
     from redline.spec.options import LapRequest
 
     request = checked_options(LapRequest, context)
-    driver = run_id if simulator == "fast" else in_gazebo(run_id, request).id
-    typer.echo(open_lab().trace(driver, request), nl=False)
+    lab = open_lab()
+    driver = run_id if simulator == "fast" else in_gazebo(lab, run_id, request).id
+    typer.echo(lab.trace(driver, request), nl=False)
 
 
 @app.command()

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from redline_cli.common import open_database, prints_to_stderr
+from redline_cli.common import prints_to_stderr
 
 app = typer.Typer()
 
@@ -23,6 +23,7 @@ def serve(
     from redline.runtime.cores import cores
     from redline.spec.options import TokenRequest
     from redline_api.app import create_app, listen, serve
+    from redline_lab.connect import open_database
     from redline_lab.server_settings import ServerSettings
     from redline_lab.store_lab import StoreLab
     from redline_trainer.runner.embedded import standing_workers

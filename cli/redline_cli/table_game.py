@@ -17,8 +17,7 @@ from redline.learning.policy import Policy
 from redline.spec.questions import Question
 
 if TYPE_CHECKING:
-    from redline.client import Client
-    from redline_lab.store_lab import StoreLab
+    from redline.lab import Lab
 
 _ROLES = ("Chef", "Sous-chef", "Waiter", "Dishwasher")
 _SPECIALS = {
@@ -29,7 +28,7 @@ _SPECIALS = {
 
 
 class TableGame:
-    def __init__(self, lab: "StoreLab | Client", opponents: list[str], rules: str, seed: int | None) -> None:
+    def __init__(self, lab: "Lab", opponents: list[str], rules: str, seed: int | None) -> None:
         if len(opponents) not in (1, 3):
             raise UserError("name one opponent for all three seats, or three")
         self._lab, self._opponents = lab, ["", *opponents * (3 // len(opponents))]

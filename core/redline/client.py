@@ -17,6 +17,7 @@ from redline.driving.tracks.table_file import read_table
 from redline.driving.tracks.track import Track
 from redline.errors import UnavailableError, UserError
 from redline.formats.arrays import Array, unpack
+from redline.lab import Lab, evaluate_in_queue
 from redline.results import (
     UNFINISHED,
     Episodes,
@@ -81,20 +82,27 @@ def _is_this_machine(host: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
-class Client:
+class Client(Lab):
+    """A `Lab` on a server, which documents each method.
+
+    `server` is a URL such as `http://localhost:8000`, and `token` comes from `redline token create`.
+    """
+
     def __init__(self, server: str, token: str) -> None:
-        self._server, token = server.strip().rstrip("/"), token.strip()
+        self._server = server.strip().rstrip("/")
+        token = token.strip()
         if not self._server.startswith(("http://", "https://")):
             raise UserError(f"the server should be a URL such as http://localhost:8000, not '{server}'")
         if not (token and token.isascii() and token.isprintable()):
             raise errors.ForbiddenError("a server needs a token: set REDLINE_TOKEN to one")
         try:
+            # Given a transport, httpx ignores the environment's proxies, which would see the token.
+            transport = httpx.HTTPTransport() if _is_this_machine(httpx.URL(self._server).host) else None
             self._http = httpx.Client(
                 base_url=f"{self._server}/api/v1/",
                 headers={"Authorization": f"Bearer {token}"},
                 timeout=httpx.Timeout(120, connect=5),
-                # Given a transport, httpx ignores the environment's proxies, which would see the token.
-                transport=httpx.HTTPTransport() if _is_this_machine(httpx.URL(self._server).host) else None,
+                transport=transport,
             )
         except httpx.InvalidURL as error:
             raise UserError(f"the server '{server}' is not a valid URL: {error}") from None
@@ -114,7 +122,8 @@ class Client:
             raise UnavailableError(f"cannot reach {self._server}: {error}") from None
 
     def _ask(self, shape: type[Result], method: str, *path: str, **options: Any) -> Result:
-        return TypeAdapter(shape).validate_json(self._send(method, *path, **options).content)
+        response = self._send(method, *path, **options)
+        return TypeAdapter(shape).validate_json(response.content)
 
     def _post_experiment(self, shape: type[Result], body: Any, *path: str, **headers: str) -> Result:
         # YAML reads a name such as 2027-01-04 as a date.
@@ -126,7 +135,7 @@ class Client:
         return self._post_experiment(SweepSize, body, "validate")
 
     def submit(self, body: Any, idempotency_key: str | None = None) -> Experiment:
-        """Tries again if the answer is lost. The key keeps that from making a second experiment."""
+        # A lost answer is asked for again. The key keeps that from making a second experiment.
         headers = {"Idempotency-Key": idempotency_key or secrets.token_hex(16)}
         for _ in range(_SUBMIT_TRIES - 1):
             try:
@@ -139,7 +148,7 @@ class Client:
         return self._ask(Experiment, "POST", "policies", json=table.model_dump())
 
     def watch(self, experiment_id: str) -> Generator[Progress, None, None]:
-        """Progress until the experiment ends, through restarts of the server."""
+        # Reconnects, so as to outlast a restart of the server.
         heard = time.monotonic()
         while time.monotonic() - heard < _PATIENCE_SECONDS:
             try:
@@ -192,9 +201,7 @@ class Client:
     def evaluate(self, run_id: str, request: LapRequest) -> list[Lap]:
         if request.simulator == "fast":
             return self._ask(list[Lap], "POST", "runs", run_id, "evaluate", json=request.model_dump())
-        experiment = self.submit(request.as_experiment(run_id))
-        list(self.watch(experiment.id))
-        return self.run(experiment.id).require_success().laps
+        return evaluate_in_queue(self, run_id, request)
 
     def explain(self, run_id: str, question: Question, frame: bytes | None = None) -> Explanation:
         if frame is None:
@@ -213,7 +220,8 @@ class Client:
         return self._ask(Perceived, "POST", "perception", query=options, content=frame)
 
     def path(self, run_id: str, request: LapRequest) -> Array:
-        return unpack(self._send("GET", "runs", run_id, "path", query=request).content)["trace"]
+        response = self._send("GET", "runs", run_id, "path", query=request)
+        return unpack(response.content)["trace"]
 
     def trace(self, run_id: str, request: LapRequest) -> str:
         return self._send("GET", "runs", run_id, "trace", query=request).text
@@ -231,7 +239,8 @@ class Client:
         return self._ask(TrackInfo, "GET", "tracks", name)
 
     def geometry(self, name: str) -> Track:
-        return Track(read_table(self.track_csv(name).encode()).points, self.track(name).stripe_m)
+        table = read_table(self.track_csv(name).encode())
+        return Track(table.points, self.track(name).stripe_m)
 
     def track_csv(self, name: str) -> str:
         return self._send("GET", "tracks", name, "csv").text

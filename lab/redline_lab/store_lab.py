@@ -3,7 +3,8 @@
 The simulator is imported only where it is used, so that listing and showing start quickly.
 """
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -13,9 +14,11 @@ from typing import TYPE_CHECKING, Any
 import redline
 from redline.driving.tracks.table_file import track_csv
 from redline.driving.tracks.track import Track
-from redline.errors import NO_GAZEBO, FieldError, UserError
+from redline.errors import NO_GAZEBO, FieldError
 from redline.formats.arrays import Array
+from redline.lab import Lab, evaluate_in_queue
 from redline.results import (
+    UNFINISHED,
     Episodes,
     Experiment,
     ExperimentSummary,
@@ -57,6 +60,10 @@ if TYPE_CHECKING:
 
 # Whoever can open the store itself can do anything with it.
 LOCAL = User(name="local", admin=True)
+_POLL_SECONDS = 0.2
+
+# Executes the runs of the experiment with this id, and yields progress until it ends.
+Runner = Callable[[Database, str], Generator[Progress, None, None]]
 
 
 def _require_runnable(pinned: PinnedPlan) -> None:
@@ -86,7 +93,9 @@ def _to_store(pinned: PinnedPlan) -> experiments.NewExperiment:
 
 
 @dataclass(frozen=True)
-class StoreLab:
+class StoreLab(Lab):
+    """A `Lab` on a store that this process opens, acting for one user."""
+
     database: Database
     user: User = LOCAL
     # How many unfinished runs one user may have.
@@ -96,6 +105,11 @@ class StoreLab:
 
     # Where a reward's file is looked for. Never set for a request, which may name only the operator's files.
     local_folder: Path | None = None
+    # Without one, `watch` waits for the store's other workers.
+    runner: Runner | None = None
+
+    def close(self) -> None:
+        self.database.engine.dispose()
 
     def _pin(self, plan: Plan) -> PinnedPlan:
         """Also finds now whatever would fail the runs later."""
@@ -131,10 +145,8 @@ class StoreLab:
     def import_policy(self, table: "ForeignTable") -> Experiment:
         policy = table.policy()
         training = Training(table_states=len(policy["states"]), table_size=int(policy["visits"].sum()))
-        return self._submit(
-            Plan(table.name, [], [table.spec], [{}]),
-            trained=Outcome.of(policy, training, code_version(redline)),
-        )
+        plan = Plan(table.name, [], [table.spec], [{}])
+        return self._submit(plan, trained=Outcome.of(policy, training, code_version(redline)))
 
     def _submit(
         self, plan: Plan, idempotency_key: str | None = None, trained: Outcome | None = None
@@ -161,6 +173,17 @@ class StoreLab:
         with self.database.reading() as connection:
             return experiments.progress(connection, experiment_id)
 
+    def watch(self, experiment_id: str) -> Generator[Progress, None, None]:
+        if self.runner:
+            yield from self.runner(self.database, experiment_id)
+            return
+        while True:
+            progress = self.progress(experiment_id)
+            yield progress
+            if progress.state not in UNFINISHED:
+                return
+            time.sleep(_POLL_SECONDS)
+
     def cancel(self, experiment_id: str) -> ExperimentSummary:
         with self.database.writing() as connection:
             experiments.take_charge(connection, experiment_id, self.user)
@@ -174,11 +197,10 @@ class StoreLab:
             users.check_quota(connection, owner, self.quota)
             return experiments.summary(connection, experiment_id)
 
-    def reclaim(self, experiment_id: str) -> None:
-        """Take runs back from a dead command at once. Were it alive, the fence would stop it."""
-        self._requeue(experiment_id, "running")
-
     def resume(self, experiment_id: str) -> ExperimentSummary:
+        if self.runner:
+            # A dead command's leases need not run out first. Were it alive, the fence would stop it.
+            return self._requeue(experiment_id, "running", "cancelled", "failed")
         return self._requeue(experiment_id, "cancelled", "failed")
 
     def retry(self, experiment_id: str) -> ExperimentSummary:
@@ -227,11 +249,10 @@ class StoreLab:
             return runs.track_named(connection, runs.read(connection, run_id).id, name)
 
     def evaluate(self, run_id: str, request: LapRequest) -> list[Lap]:
-        """Drives now. The laps join the run, or become an experiment of one who may not change the run."""
         from redline.driving.simulator import FastSimulator
 
         if request.simulator != "fast":
-            raise UserError("laps in Gazebo go through the queue: submit `request.as_experiment(run_id)`")
+            return evaluate_in_queue(self, run_id, request)
         evaluator = self._evaluator(run_id, request)
         laps = evaluator.time_laps(evaluator.best_attempt(FastSimulator()))
         with self.database.writing() as connection:
@@ -243,7 +264,6 @@ class StoreLab:
         return laps
 
     def path(self, run_id: str, request: LapRequest) -> Array:
-        """A `TRACE` record for each step of a drive."""
         from redline.driving.simulator import FastSimulator
 
         if request.simulator == "fast":

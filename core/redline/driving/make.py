@@ -14,7 +14,7 @@ from redline.errors import FieldError
 from redline.spec.base import overlay, validate
 from redline.spec.reward_files import RewardFile, read_reward
 from redline.spec.unused import dotted_keys, refuse_unused
-from redline_cli.common import find_track
+from redline_lab.connect import find_track
 from redline_trainer.runner.simulators import Simulators
 
 Env = TypeVar("Env", LineFollowEnv, LineFollowVectorEnv)

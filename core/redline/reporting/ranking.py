@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from redline.lab import Lab
 from redline.reporting.groups import lap_counts, planned_laps
-from redline.reporting.reader import Reader
 from redline.results import Lap, Run
 
 _DRIVING_RULE = (
@@ -19,7 +19,7 @@ def rule_for(run: Run) -> str:
     return _CARDS_RULE if run.spec["task"] == "chefs_hat" else _DRIVING_RULE
 
 
-def best_run(lab: Reader, runs: Sequence[Run]) -> Run | None:
+def best_run(lab: Lab, runs: Sequence[Run]) -> Run | None:
     """The first of those that tie."""
     lengths: dict[str, float] = {}
 

@@ -8,11 +8,11 @@ from itertools import islice
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from redline.lab import Lab
 from redline.reporting.figures.drawing import figure_bytes
 from redline.reporting.figures.run import figures_of
 from redline.reporting.figures.sweep import sweep_figure
 from redline.reporting.ranking import best_run, rule_for
-from redline.reporting.reader import Reader
 from redline.reporting.summaries import tables_of
 from redline.reporting.table import shown
 from redline.results import Experiment
@@ -25,7 +25,7 @@ def _data_uri(data: str | bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{b64encode(data.encode() if isinstance(data, str) else data).decode()}"
 
 
-def report_html(lab: Reader, experiment: Experiment) -> str:
+def report_html(lab: Lab, experiment: Experiment) -> str:
     makers: list[tuple[str, str, Callable[[], Figure]]] = [
         (f"by-{key}", f"Results by {key}", partial(sweep_figure, experiment, key))
         for key in experiment.swept[:_MOST_SWEEP_FIGURES]

@@ -6,14 +6,14 @@ from functools import partial
 from statistics import fmean
 
 from redline.driving.reference import Conditions, reference_pid
+from redline.lab import Lab
 from redline.reporting.groups import group_runs, headings_of, measures, planned_laps
-from redline.reporting.reader import Reader
 from redline.reporting.table import Cell, Table, setting
 from redline.results import Experiment, Lap, Run
 from redline.spec.base import swept_value
 
 
-def beside_pid(lab: Reader, run: Run, lap: Lap) -> list[Cell]:
+def beside_pid(lab: Lab, run: Run, lap: Lap) -> list[Cell]:
     """The reference PID's time, the lap's as a multiple of it, and the PID's settings."""
     pid = reference_pid(lab.geometry(lap.track_sha256), Conditions.of(run, lap))
     if pid is None:
@@ -57,7 +57,7 @@ def _standing(lap: Lap) -> tuple[float, float]:
     return lap.seconds or math.inf, -lap.percent
 
 
-def _best_laps(lab: Reader, experiment: Experiment) -> Table:
+def _best_laps(lab: Lab, experiment: Experiment) -> Table:
     best: dict[tuple[str, str], tuple[Run, Lap]] = {}
     for run in experiment.runs:
         for lap in run.laps:
@@ -109,7 +109,7 @@ def runs_table(experiment: Experiment, runs: Sequence[Run]) -> Table:
     return Table("runs", "Every run", header, rows)
 
 
-def tables_of(lab: Reader, experiment: Experiment) -> dict[str, Callable[[], Table]]:
+def tables_of(lab: Lab, experiment: Experiment) -> dict[str, Callable[[], Table]]:
     """By name. Each is worked out only when it is called."""
     tables = {f"by-{key}": partial(grouped_table, experiment, [key]) for key in experiment.swept}
     if len(keys := [key for key in experiment.swept if key != "seed"]) != 1:

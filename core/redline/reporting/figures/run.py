@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 
 from redline.driving.tracks.track import Track
 from redline.formats.arrays import Array
+from redline.lab import Lab
 from redline.reporting.figures.calibration import reliability_figure
 from redline.reporting.figures.drawing import BLUE, new_plot
 from redline.reporting.figures.track import track_figure
-from redline.reporting.reader import Reader
 from redline.results import Episodes, Lap, QState, QTable, Run
 from redline.spec.options import LapRequest
 
@@ -109,7 +109,7 @@ def request_of(run: Run, position: int) -> LapRequest:
     return LapRequest.checked(track=lap.track_sha256, laps=lap.lap + len(later), **options)
 
 
-def figures_of(lab: Reader, run: Run) -> dict[str, tuple[str, Callable[[], Figure]]]:
+def figures_of(lab: Lab, run: Run) -> dict[str, tuple[str, Callable[[], Figure]]]:
     """By name, each with its title. A figure is drawn only when it is called."""
 
     def curve(up: str, value: Callable[[Episodes], float]) -> Callable[[], Figure]:
