@@ -3,8 +3,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.servers import free_port, gazebo_is_up, ros_command
-from tests.support import Command
+from harness.command import Command
+from harness.servers import free_port, gazebo_is_up, ros_command
 
 
 @contextmanager

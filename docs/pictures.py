@@ -3,9 +3,9 @@
 import tempfile
 from pathlib import Path
 
-from tests.browser import chromium_page
-from tests.servers import serving
-from tests.support import ROOT, Command
+from harness.browser import chromium_page
+from harness.command import ROOT, Command
+from harness.servers import serving
 
 with tempfile.TemporaryDirectory() as folder:
     redline = Command(Path(folder))

@@ -3,12 +3,12 @@ import os
 import pytest
 from hypothesis import settings
 
+from harness.command import Command
+from harness.servers import free_port
 from redline.runtime.process import configure_process
 from redline_db.database import Database
 from redline_lab.store_lab import StoreLab
 from redline_ros.graph import survey
-from tests.servers import free_port
-from tests.support import Command
 
 configure_process()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

@@ -4,7 +4,7 @@ import re
 import shlex
 import subprocess
 
-from tests.support import ROOT
+from harness.command import ROOT
 
 FIRST_STEPS, OWN_WORK, SERVER = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
 

@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
+from harness.command import Command
 from redline.driving.tracks import CIRCUITS
-from tests.support import Command
 
 UNSEEN = [f"generated-{seed}" for seed in range(1000, 1020)]
 DRIVERS = {

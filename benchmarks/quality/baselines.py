@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from harness.command import Command
+from harness.simulation import drive_laps, trained
 from redline.driving.reference import Conditions, reference_pid
 from redline.driving.tracks import CIRCUITS
 from redline.driving.tracks.builtin import builtin_track
 from redline.driving.tracks.smoothing import curvature
 from redline.driving.tracks.track import chords
 from redline.driving.vehicles.presets import CARS
-from tests.support import Command, drive_laps, trained
 
 DRIVERS = {"Racer": {"car": "racer", "track": "nurburgring"}, "Q-table": {"car": "planar"}}
 

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from tests.support import ROOT, Command
+from harness.command import ROOT, Command
 
 
 def calibration_rows(redline, name, run_id):

@@ -3,13 +3,13 @@
 import psutil
 
 from benchmarks.local_gazebo import local_gazebo
+from harness.agreement import agreement
+from harness.command import wait_for
 from redline.driving.tracks import CIRCUITS
 from redline.driving.tracks.builtin import builtin_track
 from redline_db.database import Database
 from redline_lab.store_lab import StoreLab
 from redline_ros.client import GazeboLease
-from tests.gazebo.test_lock_step import agreement
-from tests.support import wait_for
 
 OTHER_DRIVERS = {
     "Racer": {"car": "racer", "track": "nurburgring"},

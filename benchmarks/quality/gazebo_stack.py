@@ -1,12 +1,12 @@
 """Gazebo in the container stack: laps beside the fast simulator's, and noticing a killed service."""
 
 from benchmarks.timing import seconds
+from harness.command import wait_for
+from harness.servers import Compose
 from redline.client import Client
 from redline.driving.tracks import CIRCUITS
 from redline.spec.options import LapRequest
 from redline_cli.containers import Stack
-from tests.servers import Compose
-from tests.support import wait_for
 
 
 def _lap_row(label, lap, fast):

@@ -6,9 +6,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.gazebo.support import FINAL_FAULTS, PASSING_FAULTS, driving
-from tests.servers import free_port
-from tests.support import Command, wait_for
+from harness.command import Command, wait_for
+from harness.driver_rig import FINAL_FAULTS, PASSING_FAULTS, driving
+from harness.servers import free_port
 
 REPEATS = 3
 

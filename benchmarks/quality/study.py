@@ -4,10 +4,10 @@ import statistics
 import tempfile
 from pathlib import Path
 
+from harness.command import ROOT, Command
 from redline.driving.reference import Conditions, reference_pid
 from redline.driving.tracks.builtin import builtin_track
 from redline.driving.vehicles.presets import CARS
-from tests.support import ROOT, Command
 
 
 def _ratio(lap):

@@ -5,6 +5,8 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.speed import inputs
+from harness.command import ROOT, wait_for
+from harness.inputs import SHAPES, outline_csv, thesis_pickle, wavy_circuit
 from redline.cards.replay import replay
 from redline.driving.foreign.tables import read_foreign_table
 from redline.driving.sensors.render import view_from
@@ -16,7 +18,6 @@ from redline.reporting.report import report_html
 from redline.spec.experiment_file import read_experiment
 from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking
 from redline.spec.questions import Question
-from tests.support import ROOT, SHAPES, outline_csv, thesis_pickle, wait_for, wavy_circuit
 
 PROJECT = "redline-bench"
 HAND = "2,5,5,7,8,8,9,10,10,11,11,J"

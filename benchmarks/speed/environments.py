@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.speed.rows import Row, per_second
 from benchmarks.timing import median_seconds, seconds
-from tests.support import trainer_for
+from harness.simulation import trainer_for
 
 NAME = "redline/LineFollow-v0"
 PIXELS = {"kind": "pixels", "width": 96, "height": 96}

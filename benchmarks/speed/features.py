@@ -9,8 +9,8 @@ from benchmarks.speed import queueing
 from benchmarks.speed.catalogue import PROJECT, catalogue
 from benchmarks.speed.interfaces import CommandLine, Library, Pages, Rest
 from benchmarks.speed.rows import Row
-from tests.browser import chromium_page
-from tests.servers import Compose
+from harness.browser import chromium_page
+from harness.servers import Compose
 
 
 def time_features(interfaces):

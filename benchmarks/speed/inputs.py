@@ -5,9 +5,10 @@ import json
 
 from PIL import Image
 
+from harness.inputs import recorded_match
+from harness.simulation import random_poses, simulation
 from redline.driving.sensors.render import render
 from redline.driving.tracks.builtin import builtin_track
-from tests.support import random_poses, recorded_match, simulation
 
 WIDE_TABLE = {
     "perception": {"rows": [10, 30, 60, 110, 200]},

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 
 from benchmarks.speed.rows import Timing
 from benchmarks.timing import seconds, whole_command
+from harness.command import Command, finish
 from redline.client import Client
 from redline_cli.containers import Stack
 from redline_db.database import Database
 from redline_lab.store_lab import StoreLab
-from tests.support import Command, finish
 
 # Anything slower than this is timed once.
 _LONG_SECONDS = 12

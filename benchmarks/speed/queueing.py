@@ -4,8 +4,8 @@ import numpy as np
 
 from benchmarks.speed.rows import Row, duration
 from benchmarks.timing import seconds
+from harness.command import ROOT, wait_for
 from redline.spec.experiment_file import read_experiment
-from tests.support import ROOT, wait_for
 
 EMPTY = {"steps": 1, "evaluate": {"tracks": []}}
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.speed.rows import Row, Timing
 from benchmarks.timing import whole_command
-from tests.support import ROOT, Command
+from harness.command import ROOT, Command
 
 PUBLISHED_HOURS = 108
 

@@ -3,6 +3,7 @@
 from benchmarks.speed.inputs import WIDE_TABLE
 from benchmarks.speed.rows import Row, per_second
 from benchmarks.timing import median_seconds
+from harness.command import ROOT
 from redline.driving.sensors.render import render
 from redline.driving.sensors.vision import line_points
 from redline.driving.simulator import FastSimulator, Simulator, advance
@@ -10,7 +11,6 @@ from redline.driving.tracks.builtin import builtin_track
 from redline.spec.experiment import parse_run
 from redline.spec.reward_files import read_reward
 from redline_trainer.agents.load import new_trainer
-from tests.support import ROOT
 
 TABLES = {
     "1 point": {},

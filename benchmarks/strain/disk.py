@@ -8,10 +8,10 @@ import docker
 
 from benchmarks.strain.users import patiently
 from benchmarks.timing import seconds
+from harness.command import wait_for
+from harness.servers import Compose
 from redline.client import Client
 from redline.errors import UnavailableError
-from tests.servers import Compose
-from tests.support import wait_for
 
 SWEEP = {"steps": 2_000_000, "sweep": {"seed": list(range(200))}}
 FULL_SECONDS = 100

@@ -12,8 +12,8 @@ import docker
 import numpy as np
 
 from benchmarks.strain.users import WORK, User
+from harness.servers import Compose
 from redline_cli.containers import Stack
-from tests.servers import Compose
 
 SECONDS = 60 * float(os.environ.get("STRAIN_MINUTES", 30))
 SERVICES = ("api", "worker", "scheduler", "postgres", "redis", "gazebo", "ros-master", "perception")

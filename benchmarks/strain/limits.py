@@ -6,11 +6,12 @@ import tempfile
 import time
 from pathlib import Path
 
+from harness.command import Command
+from harness.inputs import SHAPES, outline_csv
+from harness.limits import MEMORY_CAP, command_for, past_the_limits, refusal
+from harness.servers import Compose
 from redline.spec.limits import DEFAULT_QUOTA, MAX_RUNS, MAX_TRACKS_PER_USER
 from redline_cli.containers import Stack
-from tests.limits import MEMORY_CAP, command_for, past_the_limits, refusal
-from tests.servers import Compose
-from tests.support import SHAPES, Command, outline_csv
 
 _ROUTES = {"experiment": "experiments", "track": "tracks?name=own", "frame": "perception"}
 

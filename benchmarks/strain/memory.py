@@ -2,9 +2,9 @@
 
 import time
 
+from harness.servers import Compose
 from redline.client import Client
 from redline_cli.containers import Stack
-from tests.servers import Compose
 
 HUNGRY = {
     "perception": {"kind": "pixels", "width": 160, "height": 120},

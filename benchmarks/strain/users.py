@@ -6,11 +6,11 @@ from collections import Counter
 
 import httpx
 
+from harness.inputs import SHAPES, outline_csv
 from redline.client import Client
 from redline.errors import UnavailableError
 from redline.results import UNFINISHED
 from redline.spec.options import ImportOptions
-from tests.support import SHAPES, outline_csv
 
 # Specs recur, so that a run that met a fault can be compared with one that did not.
 WORK = {

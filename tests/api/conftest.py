@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
+from harness.command import Command
+from harness.servers import serving
 from redline.client import Client
-from tests.servers import serving
-from tests.support import Command
 
 
 @pytest.fixture(scope="package")

@@ -7,11 +7,12 @@ from contextlib import closing
 import httpx
 import pytest
 
+from harness.command import Command, wait_for
+from harness.inputs import SHAPES, outline_csv
+from harness.servers import free_port, healthy
 from redline.client import Client
 from redline.errors import FieldError, UserError
 from redline.spec.options import ImportOptions
-from tests.servers import free_port, healthy
-from tests.support import SHAPES, Command, outline_csv, wait_for
 
 
 @pytest.mark.parametrize("host", ["localhost", "127.0.0.1"])

@@ -7,10 +7,10 @@ import av
 import httpx
 import pytest
 
+from harness.browser import chromium_page
+from harness.inputs import SHAPES, outline_csv
 from redline.reporting.groups import group_runs
 from redline.reporting.table import Table
-from tests.browser import chromium_page
-from tests.support import SHAPES, outline_csv
 
 NASTY = "=1+1 <script>alert(1)</script> \\input{x} $a_b$ 100%"
 

@@ -8,12 +8,13 @@ import httpx
 import numpy as np
 import pytest
 
+from harness.command import ROOT, Command, wait_for
+from harness.inputs import SHAPES, outline_csv
+from harness.servers import serving
 from redline.driving.foreign.tables import ForeignTable
 from redline.driving.sensors.pictures import png_bytes, read_frame
 from redline.errors import ForbiddenError
 from redline.spec.options import FrameOptions
-from tests.servers import serving
-from tests.support import ROOT, SHAPES, Command, outline_csv, wait_for
 
 
 def test_every_route_needs_a_token(server):

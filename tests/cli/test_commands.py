@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from sqlalchemy import select, update
 
+from harness.command import PATIENCE_SECONDS, ROOT, wait_while_running
+from harness.inputs import SHAPES, outline_csv
 from redline.spec.limits import MAX_STEPS
 from redline_db.models import CheckpointRow, RunRow
-from tests.support import PATIENCE_SECONDS, ROOT, SHAPES, outline_csv, wait_while_running
 
 
 def hashes(experiment):

@@ -1,4 +1,4 @@
-from tests.limits import command_for, past_the_limits, refusal
+from harness.limits import command_for, past_the_limits, refusal
 
 
 def test_each_limit_is_refused_by_name_under_a_memory_cap(redline):

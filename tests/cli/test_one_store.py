@@ -2,10 +2,11 @@
 
 import json
 
+from harness.command import PATIENCE_SECONDS, wait_while_running
+from harness.limits import capped
+from harness.simulation import trained
 from redline.formats.arrays import fingerprint
 from redline.spec.limits import MAX_STEPS
-from tests.limits import capped
-from tests.support import PATIENCE_SECONDS, trained, wait_while_running
 
 SWEEP = {"steps": 500_000, "sweep": {"seed": list(range(40))}}
 

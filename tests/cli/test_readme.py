@@ -1,7 +1,7 @@
 import re
 
+from harness.command import ROOT
 from tests.readme import FIRST_STEPS, OWN_WORK, follow
-from tests.support import ROOT
 
 
 def test_the_readmes_first_steps_work(redline):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.gazebo.support import FINAL_FAULTS, PASSING_FAULTS, driving
+from harness.driver_rig import FINAL_FAULTS, PASSING_FAULTS, driving
 from tests.support import finish, wait_for
 
 

@@ -4,11 +4,12 @@ import numpy as np
 import psutil
 import pytest
 
+from harness.driver_rig import is_listed, robot_node
+from harness.inputs import UTM, example_circuit
+from harness.servers import gazebo_is_up, ros_command
 from redline.driving.referee import place
 from redline.driving.sensors import laser
 from redline.spec.options import ImportOptions
-from tests.gazebo.support import UTM, example_circuit, is_listed, robot_node
-from tests.servers import gazebo_is_up, ros_command
 from tests.support import Command, finish, outline_csv, simulation, wait_for
 
 

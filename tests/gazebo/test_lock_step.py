@@ -7,32 +7,28 @@ import numpy as np
 import psutil
 import pytest
 
+from harness.agreement import agreement
+from harness.inputs import UTM, example_circuit
+from harness.servers import gazebo_is_up, ros_command
 from redline.driving.laps import LapEvaluator
 from redline.driving.scene import Scene
-from redline.driving.sensors import laser
-from redline.driving.simulator import sense
 from redline.driving.tracks import CIRCUITS
 from redline.driving.tracks.builtin import builtin_track
 from redline.errors import SimulatorBusyError, SimulatorLostError
 from redline.spec.options import ImportOptions, LapRequest
 from redline_ros.client import GazeboLease, GazeboSimulator
-from tests.gazebo.support import UTM, example_circuit
-from tests.servers import gazebo_is_up, ros_command
 from tests.support import (
     SHAPES,
     Command,
     finish,
     outline_csv,
-    random_poses,
     shape,
-    simulation,
     track_from,
     trained,
     wait_for,
     wavy_circuit,
 )
 
-ROWS = (10, 60, 110)
 TRAINING = {"simulator": "gazebo", "steps": 600, "evaluate": {"tracks": []}}
 STRIKE_STEP = 300
 
@@ -51,20 +47,6 @@ def when_free(take):
             return take()
 
     return wait_for(attempt, every=0.2)
-
-
-def agreement(lease, track, poses):
-    """The share of rows within 1 px of the fast simulator's, and of beams within 3 cm."""
-    lease.load(Scene(track, rows=ROWS, laser=True))
-    sim, ranges = simulation(track, perception={"rows": ROWS}), np.zeros(laser.BEAMS)
-    rows, beams = [], []
-    for drive in random_poses(sim, poses, offset=0.9):
-        sensed = lease.place(drive.x, drive.y, np.arctan2(drive.sin, drive.cos))
-        sense(sim.world, drive, sim.readings)
-        laser.scan(sim.world.cells, drive, 0.5, ranges)
-        rows.append(np.abs(sim.readings - sensed["points"]) <= 1)
-        beams.append(np.abs(ranges - np.clip(sensed["ranges"], laser.MIN_M, laser.MAX_M)) <= 0.03)
-    return np.mean(rows), np.mean(beams)
 
 
 @pytest.mark.parametrize("name", CIRCUITS)

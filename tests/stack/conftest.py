@@ -2,9 +2,9 @@ import secrets
 
 import pytest
 
+from harness.servers import Compose
 from redline.client import Client
 from redline_cli.containers import Stack
-from tests.servers import Compose
 
 
 @pytest.fixture(scope="session")

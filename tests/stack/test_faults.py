@@ -7,9 +7,10 @@ from contextlib import contextmanager
 
 import pytest
 
+from harness.command import wait_for
+from harness.servers import healthy
+from harness.simulation import trained
 from redline.formats.arrays import fingerprint
-from tests.servers import healthy
-from tests.support import trained, wait_for
 
 STEPS = 50_000_000
 SEEDS = [0, 1, 2]

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from tests.servers import Compose
-from tests.support import ROOT
+from harness.command import ROOT
+from harness.servers import Compose
 
 DOCKER = """#!/bin/sh
 case $1 in

@@ -6,13 +6,13 @@ import subprocess
 import docker
 import pytest
 
+from harness.command import ROOT, Command, finish, missing, wait_for
+from harness.servers import healthy
 from redline.errors import ConflictError, UserError
 from redline.spec.experiment_file import read_experiment
 from redline.spec.options import LapRequest
 from redline_cli.backups import backup, restore
 from tests.readme import SERVER, follow
-from tests.servers import healthy
-from tests.support import ROOT, Command, finish, missing, wait_for
 
 
 def test_only_the_api_is_published_and_no_service_runs_as_root(stack):

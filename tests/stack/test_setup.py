@@ -11,10 +11,10 @@ from contextlib import contextmanager, suppress
 import docker
 import pytest
 
+from harness.command import ROOT, missing, wait_for
+from harness.servers import Compose, free_port
 from redline.client import Client
 from redline_cli.containers import Stack
-from tests.servers import Compose, free_port
-from tests.support import ROOT, missing, wait_for
 
 MANUAL = (ROOT / "docs" / "server.md").read_text()
 BLOCKS = re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL)

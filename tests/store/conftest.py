@@ -3,9 +3,9 @@ import secrets
 import pytest
 from sqlalchemy import create_engine
 
+from harness import servers
 from redline_db.database import Database
 from redline_lab.store_lab import StoreLab
-from tests import servers
 
 
 @pytest.fixture(scope="session")

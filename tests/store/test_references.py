@@ -5,6 +5,8 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import func, select
 
+from harness.command import finish
+from harness.inputs import SHAPES, outline_csv
 from redline.errors import FieldError
 from redline.spec.options import ImportOptions, LapRequest, Ranking
 from redline.spec.questions import Question
@@ -12,7 +14,6 @@ from redline_db.models import ContentRow, TrackRow
 from redline_trainer.runner.embedded import work_through
 from tests.store.test_sharing import acting
 from tests.store.test_store import SMALL
-from tests.support import SHAPES, finish, outline_csv
 
 CARDS = {"task": "chefs_hat", "evaluate": {"opponents": ["random"], "matches": 50}}
 

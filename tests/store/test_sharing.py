@@ -7,6 +7,8 @@ from typing import get_args
 import pytest
 from sqlalchemy import select, update
 
+from harness.command import finish
+from harness.inputs import SHAPES, outline_csv
 from redline.errors import ConflictError, FieldError, ForbiddenError, QuotaError
 from redline.results import State, User
 from redline.spec.options import ImportOptions, Listing, Ranking, TokenRequest
@@ -15,7 +17,6 @@ from redline_db.models import RunRow, TokenRow
 from redline_lab.queue import leases
 from redline_trainer.runner import execution, heartbeat
 from tests.store.test_store import SMALL, claim, expire, write
-from tests.support import SHAPES, finish, outline_csv
 
 
 def acting(lab, name, **changes):

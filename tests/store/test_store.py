@@ -6,13 +6,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import func, select, text, update
 
+from harness.command import finish
+from harness.inputs import SHAPES, outline_csv
 from redline.errors import ConflictError, FieldError, NotFoundError, UserError
 from redline.spec.options import ImportOptions
 from redline_db.models import Base, RunRow
 from redline_lab.queue import leases
 from redline_lab.queue.leases import LeaseLostError, TrainingProgress
 from redline_trainer.runner.execution import execute
-from tests.support import SHAPES, finish, outline_csv
 
 SMALL = {"steps": 20_000, "evaluate": {"tracks": ["simple"]}}
 

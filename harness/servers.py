@@ -11,11 +11,11 @@ from pathlib import Path
 import httpx
 import psutil
 
+from harness.command import PATIENCE_SECONDS, REDLINE, ROOT, missing, wait_for
 from redline.errors import UserError
 from redline_gazebo.server import gazebo_prefix
 from redline_ros.debian import require_rospy
 from redline_ros.graph import survey
-from tests.support import PATIENCE_SECONDS, REDLINE, ROOT, missing, wait_for
 
 
 def free_port():

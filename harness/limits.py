@@ -8,7 +8,8 @@ import subprocess
 import numpy as np
 from PIL import Image
 
-from tests.support import REDLINE, SHAPES, missing, outline_csv, thesis_pickle
+from harness.command import REDLINE, missing
+from harness.inputs import SHAPES, outline_csv, thesis_pickle
 
 MEMORY_CAP = 2**30
 

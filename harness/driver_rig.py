@@ -8,22 +8,12 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 import psutil
 
-from redline.driving.tracks.track import Track
+from harness.command import REDLINE, ROOT, wait_for
+from harness.servers import require_gazebo
 from redline_gazebo.child import Child
 from redline_ros.graph import ask, master_uri
-from tests.servers import require_gazebo
-from tests.support import REDLINE, ROOT, track_from, wait_for
-
-UTM = 440_000 + 4_474_000j
-
-
-def example_circuit(offset=0j):
-    """Moved after its import, as a stored track may be."""
-    track = track_from((ROOT / "examples/circuit.csv").read_bytes())
-    return Track(np.round(track.points + np.array([offset.real, offset.imag, 0, 0]), 5), track.stripe_m)
 
 
 def is_listed(node):
@@ -45,7 +35,7 @@ def _process(*command, **options):
 def robot_node(redline):
     """A function that calls a `Robot`'s methods by name."""
     env = {"PYTHONPATH": str(ROOT), "ROS_HOME": str(redline.folder), "ROS_HOSTNAME": "127.0.0.1"}
-    child = Child("tests.gazebo.robot", "Robot", env=env)
+    child = Child("harness.robot", "Robot", env=env)
     try:
         yield partial(child.call, seconds=120)
     finally:

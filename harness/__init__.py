@@ -1,0 +1,1 @@
+"""What the tests, the benchmarks and the manual's pictures share. It is not installed."""

@@ -1,0 +1,45 @@
+"""Training and driving in the fast simulator, with no store."""
+
+import numpy as np
+
+from redline.driving.laps import LapEvaluator
+from redline.driving.referee import place
+from redline.driving.setup import build_world, new_simulation
+from redline.driving.simulator import FastSimulator
+from redline.driving.tracks.builtin import builtin_track
+from redline.learning.policy import Policy
+from redline.spec.experiment import parse_run
+from redline.spec.options import LapRequest
+from redline_trainer.agents.load import new_trainer
+
+
+def trainer_for(**given):
+    spec = parse_run(given)
+    return spec, new_trainer(spec, [builtin_track(name) for name in spec.training_tracks], FastSimulator())
+
+
+def trained(**given):
+    if not (spec := parse_run(given)).learns:
+        return Policy(spec, {})
+    spec, trainer = trainer_for(**given)
+    trainer.train(spec.steps)
+    return Policy(spec, trainer.policy())
+
+
+def drive_laps(policy, track, **options):
+    evaluator = LapEvaluator(policy, track, LapRequest(track="any", **options))
+    return evaluator.time_laps(evaluator.best_attempt(FastSimulator()))
+
+
+def simulation(track, **given):
+    return new_simulation(build_world(parse_run(given), [track]), seed=0)
+
+
+def random_poses(sim, count, seed=0, offset=1.0, heading=0.8):
+    """Stand the car at one seeded pose after another, facing either way."""
+    rng = np.random.default_rng(seed)
+    for _ in range(count):
+        sim.drive.direction = rng.choice([-1.0, 1.0])
+        index = rng.integers(sim.world.spans[0].count)
+        place(sim.world, sim.drive, index, rng.uniform(-offset, offset), rng.uniform(-heading, heading))
+        yield sim.drive
