@@ -43,8 +43,10 @@ def create_app(
 ) -> FastAPI:
     # FastAPI's own documentation pages load scripts from a CDN.
     app = _Api(title="Redline", version=version("redline-lab"), docs_url=None, redoc_url=None)
-    app.state.database, app.state.quota, app.state.wake_workers = database, quota, wake_workers
-    # The gate checks the token. This dependency puts it in the schema.
+    app.state.database = database
+    app.state.quota = quota
+    app.state.wake_workers = wake_workers
+    # `AuthMiddleware` checks the token. This dependency puts it in the schema.
     rest = APIRouter(
         prefix=problems.API,
         dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(refuse_unknown_options)],

@@ -49,8 +49,11 @@ def _from_our_page(request: Request) -> bool:
 
 
 class AuthMiddleware:
+    """Refuses a request, or else puts its user in `request.state`."""
+
     def __init__(self, app: ASGIApp, database: Database) -> None:
-        self._app, self._database = app, database
+        self._app = app
+        self._database = database
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -60,7 +63,8 @@ class AuthMiddleware:
             refusal = await self._refusal(Request(scope), limit)
         except UnavailableError as error:
             refusal = problem(503, str(error))
-        return await (refusal or self._app)(scope, _limited(receive, limit), send)
+        respond = refusal or self._app
+        return await respond(scope, _limited(receive, limit), send)
 
     async def _refusal(self, request: Request, limit: int) -> Response | None:
         path = request.scope["path"]

@@ -46,6 +46,8 @@ def metrics(lab: Lab) -> PlainTextResponse:
 
 
 class MetricsMiddleware:
+    """Times and logs each request, up to the start of its answer."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -55,9 +57,8 @@ class MetricsMiddleware:
         async def noting(message: Message) -> None:
             if message["type"] == "http.response.start" and scope["path"] != "/healthz":
                 seconds = time.perf_counter() - began
-                _REQUESTS.labels(getattr(scope.get("route"), "name", "none"), message["status"]).observe(
-                    seconds
-                )
+                route = getattr(scope.get("route"), "name", "none")
+                _REQUESTS.labels(route, message["status"]).observe(seconds)
                 user = scope.get("state", {}).get("user")
                 facts = {"method": scope["method"], "path": scope["path"], "status": message["status"]}
                 log.info("request", extra=facts | {"user": user and user.name, "seconds": round(seconds, 4)})

@@ -17,6 +17,8 @@ FOR_PROGRAMS = (API, "/metrics", "/healthz")
 
 
 class Problem(BaseModel):
+    """The body of every error."""
+
     detail: str
     field: str | None = Field(default=None, description="The dotted key at fault, if one is.")
 

@@ -17,7 +17,8 @@ def backup(stack: Stack, file: Path) -> None:
     dump = api.exec_create(stack.containers("postgres")[0].id, ["pg_dump", "-U", "redline", "-Fc"])
     # A failed backup must not take the place of a good one.
     with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-        draft, complaints = Path(folder, file.name), b""
+        draft = Path(folder, file.name)
+        complaints = b""
         draft.touch(mode=0o600)
         with draft.open("wb") as output:
             for data, complaint in api.exec_start(dump, stream=True, demux=True):

@@ -21,7 +21,8 @@ def replay(
     from redline.cards.spec import CardsSpec
 
     try:
-        typer.echo(f"All {replay(file, CardsSpec.checked(rules=rules).rules):,} matches follow {rules}.")
+        matches = replay(file, CardsSpec.checked(rules=rules).rules)
+        typer.echo(f"All {matches:,} matches follow {rules}.")
     except MismatchError as error:
         typer.echo(f"Mismatch under {rules} at {error}", err=True)
         raise typer.Exit(1) from None

@@ -1,7 +1,7 @@
 """What the commands share: their usual arguments, and the way to the lab."""
 
 import sys
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from redline_db.database import Database
 
 Options = TypeVar("Options", bound="Section")
+Result = TypeVar("Result")
 Jobs = Annotated[
     int | None,
     typer.Option(min=1, max=1024, help="Runs at a time, without a server. [default: one per core]"),
@@ -52,6 +53,13 @@ def print_json(value: object) -> None:
     from pydantic_core import to_json
 
     typer.echo(to_json(value, indent=2))
+
+
+def print_result(result: Result, print_text: Callable[[Result], None], *, as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        print_text(result)
 
 
 def read_upload(file: Path) -> bytes:

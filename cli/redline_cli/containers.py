@@ -18,6 +18,8 @@ _MOST_REPLICAS = 256
 
 
 class Member(BaseModel):
+    """One container of the stack, and its health."""
+
     service: str
     container: str
     state: str
@@ -29,6 +31,8 @@ def _number(container: Any) -> int:
 
 
 class Stack:
+    """The containers of one Compose project on this host."""
+
     def __init__(self, project: str) -> None:
         self._project = project
         try:

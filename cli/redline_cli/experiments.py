@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from redline_cli.common import AsJson, ExperimentId, Jobs, open_lab, print_json, prints_to_stderr
+from redline_cli.common import (
+    AsJson,
+    ExperimentId,
+    Jobs,
+    open_lab,
+    print_json,
+    print_result,
+    prints_to_stderr,
+)
 
 app = typer.Typer()
 File = Annotated[Path, typer.Argument(help="An experiment in YAML or JSON.")]
@@ -86,7 +94,7 @@ def list_experiments(
     from redline_cli.tables import print_experiments
 
     listing = Listing.checked(state=state, owner=owner, name=name, before=before, limit=limit)
-    (print_json if as_json else print_experiments)(open_lab().experiments(listing))
+    print_result(open_lab().experiments(listing), print_experiments, as_json=as_json)
 
 
 @app.command()
@@ -99,9 +107,9 @@ def show(
 
     lab = open_lab()
     if "-" in identifier:
-        (print_json if as_json else print_run)(lab.run(identifier))
+        print_result(lab.run(identifier), print_run, as_json=as_json)
     else:
-        (print_json if as_json else print_experiment)(lab.experiment(identifier))
+        print_result(lab.experiment(identifier), print_experiment, as_json=as_json)
 
 
 @app.command()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from redline_cli.common import AsJson, open_lab, print_json, read_upload
+from redline_cli.common import AsJson, open_lab, print_result, read_upload
 
 app = typer.Typer(help="Bring in Q-tables from other tools.", no_args_is_help=True)
 
@@ -33,4 +33,4 @@ def import_policy(
     lab = open_lab()
     experiment = lab.import_policy(table)
     follow(lab, experiment)
-    (print_json if as_json else print_run)(lab.run(experiment.id).require_success())
+    print_result(lab.run(experiment.id).require_success(), print_run, as_json=as_json)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from redline_cli.common import AsJson, print_json
+from redline_cli.common import AsJson, print_result
 
 if TYPE_CHECKING:
     from redline_cli.containers import Stack
@@ -27,7 +27,7 @@ def status(project: Project = _PROJECT, as_json: AsJson = False) -> None:
     from redline_cli.tables import print_records
 
     members = _open(project).status()
-    (print_json if as_json else print_records)(members)
+    print_result(members, print_records, as_json=as_json)
     raise typer.Exit(0 if all(member.state == "healthy" for member in members) else 1)
 
 

@@ -20,12 +20,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         *(["-" if value is None else str(setting(value)) for value in row] for row in rows),
     ]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    texts = [
-        "  ".join(
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
-        ).rstrip()
-        for line in lines
-    ]
+    texts = []
+    for line in lines:
+        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+        texts.append("  ".join(padded).rstrip())
     typer.echo("\n".join([typer.style(texts[0], bold=True), *texts[1:]]))
 
 
@@ -95,8 +93,12 @@ def print_laps(laps: Sequence[Lap]) -> None:
         ("track", "result", "attempts", "mean speed", "mean deviation", "max deviation"),
         (
             (
-                *(lap.label, lap.result, lap.attempts, f"{lap.mean_speed_m_s:.2f} m/s"),
-                *(f"{lap.mean_deviation_m:.2f} m", f"{lap.max_deviation_m:.2f} m"),
+                lap.label,
+                lap.result,
+                lap.attempts,
+                f"{lap.mean_speed_m_s:.2f} m/s",
+                f"{lap.mean_deviation_m:.2f} m",
+                f"{lap.max_deviation_m:.2f} m",
             )
             for lap in laps
         ),
@@ -104,11 +106,10 @@ def print_laps(laps: Sequence[Lap]) -> None:
 
 
 def print_run(run: Run) -> None:
-    facts = (
-        run.model_dump(exclude={"id", "spec", "laps", "matches", "training"})
-        | ({} if run.laps else _results(run))
-        | dict(run.training or {})
-    )
+    facts = run.model_dump(exclude={"id", "spec", "laps", "matches", "training"})
+    if not run.laps:
+        facts |= _results(run)
+    facts |= dict(run.training or {})
     settings = {key: json.dumps(value) for key, value in run.spec.items()}
     print_table(("run", run.id), [fact for fact in (settings | facts).items() if fact[1] is not None])
     if run.laps:
@@ -121,13 +122,12 @@ def print_tracks(tracks: Sequence[TrackInfo]) -> None:
         ("name", "length", "narrowest", "tightest radius", "source", "sha256"),
         (
             (
-                *(
-                    track.name,
-                    f"{track.length_m:,.1f} m",
-                    f"{track.narrowest_m} m",
-                    f"{track.tightest_radius_m} m",
-                ),
-                *("built in" if track.built_in else "imported", track.sha256[:12]),
+                track.name,
+                f"{track.length_m:,.1f} m",
+                f"{track.narrowest_m} m",
+                f"{track.tightest_radius_m} m",
+                "built in" if track.built_in else "imported",
+                track.sha256[:12],
             )
             for track in tracks
         ),

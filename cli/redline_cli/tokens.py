@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from redline_cli.common import AsJson, open_lab, print_json
+from redline_cli.common import AsJson, open_lab, print_result
 
 app = typer.Typer(help="Make, list and revoke a server's tokens.", no_args_is_help=True)
 
@@ -25,7 +25,7 @@ def list_tokens(as_json: AsJson = False) -> None:
     """List tokens by id."""
     from redline_cli.tables import print_records
 
-    (print_json if as_json else print_records)(open_lab().tokens())
+    print_result(open_lab().tokens(), print_records, as_json=as_json)
 
 
 @app.command()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from redline_cli.common import AsJson, open_lab, print_json, read_upload
+from redline_cli.common import AsJson, open_lab, print_result, read_upload
 
 app = typer.Typer(help="Import circuits, look at them, and rank laps on them.", no_args_is_help=True)
 Preview = Annotated[Path | None, typer.Option(help="Draw it, with axes in metres: .png, .pdf or .svg.")]
@@ -36,7 +36,7 @@ def list_tracks(as_json: AsJson = False) -> None:
     """List the built-in and imported circuits."""
     from redline_cli.tables import print_tracks
 
-    (print_json if as_json else print_tracks)(open_lab().tracks())
+    print_result(open_lab().tracks(), print_tracks, as_json=as_json)
 
 
 @app.command()
@@ -45,7 +45,7 @@ def show(name: str, preview: Preview = None, as_json: AsJson = False) -> None:
     from redline_cli.tables import print_track
 
     lab = open_lab()
-    (print_json if as_json else print_track)(lab.track(name))
+    print_result(lab.track(name), print_track, as_json=as_json)
     if preview:
         from redline.reporting.figures.drawing import save_figure
         from redline.reporting.figures.track import track_figure
@@ -74,4 +74,4 @@ def leaderboard(
     from redline_cli.tables import print_records
 
     ranking = Ranking.checked(car=car, simulator=simulator, limit=limit)
-    (print_json if as_json else print_records)(open_lab().leaderboard(name, ranking))
+    print_result(open_lab().leaderboard(name, ranking), print_records, as_json=as_json)

@@ -10,7 +10,7 @@ from redline import results
 from redline.client import Client
 from redline.errors import UnavailableError
 from redline.lab import Lab
-from redline_cli.common import print_json, prints_to_stderr
+from redline_cli.common import print_result, prints_to_stderr
 from redline_cli.tables import count_states, print_experiment
 
 _INTERRUPTED = 130
@@ -45,6 +45,5 @@ def follow(lab: Lab, experiment: results.ExperimentSummary) -> None:
 def see_through(lab: Lab, experiment: results.ExperimentSummary, *, as_json: bool) -> None:
     follow(lab, experiment)
     result = lab.experiment(experiment.id)
-    show = print_json if as_json else print_experiment
-    show(result)
+    print_result(result, print_experiment, as_json=as_json)
     raise typer.Exit(0 if result.state == "succeeded" else 1)

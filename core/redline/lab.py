@@ -45,7 +45,7 @@ class Lab(Protocol):
     """
 
     def validate(self, body: Any) -> SweepSize:
-        """Check an experiment, given as the mapping that its file holds, and count its runs. Stores nothing."""
+        """Check an experiment, as the mapping that its file holds, and count its runs. Stores nothing."""
 
     def submit(self, body: Any, idempotency_key: str | None = None) -> Experiment:
         """Queue an experiment's runs, and return at once.

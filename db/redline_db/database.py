@@ -64,12 +64,15 @@ def _configure_sqlite(connection: Any, _: Any) -> None:
 
 
 class Database:
+    """A SQLite or Postgres store, which hands out transactions."""
+
     def __init__(self, url: str | URL) -> None:
         self.is_sqlite = make_url(url).get_backend_name() == "sqlite"
         if self.is_sqlite:
             self.engine = create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, **_ENGINE)
             event.listen(self.engine, "connect", _configure_sqlite)
-            self._snapshots = self._autocommit = self.engine
+            self._snapshots = self.engine
+            self._autocommit = self.engine
         else:
             self.engine = create_engine(
                 url, connect_args=_POSTGRES, pool_pre_ping=True, pool_recycle=_RECYCLE_SECONDS, **_ENGINE

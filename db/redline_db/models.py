@@ -11,6 +11,8 @@ Document = dict[str, Any]
 
 
 class Base(DeclarativeBase):
+    """Names every constraint, so that migrations can refer to them."""
+
     metadata = MetaData(
         naming_convention={
             "ix": "ix_%(table_name)s_%(column_0_N_name)s",
@@ -33,6 +35,8 @@ def _part_of_run() -> Mapped[str]:
 
 
 class UserRow(Base):
+    """Someone who has submitted, and when a worker last took one of their runs."""
+
     __tablename__ = "users"
 
     name: Mapped[str] = mapped_column(primary_key=True)
@@ -41,6 +45,8 @@ class UserRow(Base):
 
 
 class TokenRow(Base):
+    """A token's holder, by the hash of its secret."""
+
     __tablename__ = "tokens"
 
     sha256: Mapped[str] = mapped_column(primary_key=True)
@@ -51,6 +57,8 @@ class TokenRow(Base):
 
 
 class PresenceRow(Base):
+    """When a worker or another service was last heard from."""
+
     __tablename__ = "presence"
 
     kind: Mapped[str] = mapped_column(primary_key=True)
@@ -59,6 +67,8 @@ class PresenceRow(Base):
 
 
 class ExperimentRow(Base):
+    """One submission. Its state follows from those of its runs."""
+
     __tablename__ = "experiments"
     __table_args__ = (UniqueConstraint("owner", "idempotency_key"),)
 
@@ -73,6 +83,8 @@ class ExperimentRow(Base):
 
 
 class RunRow(Base):
+    """A run's spec, state and lease. The queued rows are the queue."""
+
     __tablename__ = "runs"
     __table_args__ = (Index(None, "experiment_id", "state"), Index(None, "state", "owner", "number"))
 
@@ -101,6 +113,8 @@ class RunRow(Base):
 
 
 class CheckpointRow(Base):
+    """The latest state of an unfinished run."""
+
     __tablename__ = "checkpoints"
 
     run_id: Mapped[str] = _part_of_run()
@@ -134,6 +148,8 @@ class EstimatorRow(Base):
 
 
 class LapRow(Base):
+    """One timed lap of a run."""
+
     __tablename__ = "laps"
     __table_args__ = (Index(None, "board", "seconds"),)
 
@@ -176,6 +192,8 @@ class TrackRow(Base):
 
 
 class TrackNameRow(Base):
+    """The name of an imported track, and the geometry that it now stands for."""
+
     __tablename__ = "track_names"
 
     name: Mapped[str] = mapped_column(primary_key=True)

@@ -10,6 +10,8 @@ from redline.results import Lap, Matches, Training
 
 
 class Outcome(BaseModel):
+    """A policy and its results. `policy`, `history` and `traces` are `.npz` bytes."""
+
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     policy: bytes

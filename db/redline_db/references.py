@@ -8,7 +8,8 @@ from redline.errors import NotFoundError
 from redline_db.database import insert_or
 from redline_db.models import ContentRow, ReferenceRow, RunRow
 
-PARENT, REWARD = "parent", "reward"
+PARENT = "parent"
+REWARD = "reward"
 
 
 def find(connection: Connection, run_id: str, name: str) -> bytes | None:

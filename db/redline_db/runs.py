@@ -22,14 +22,17 @@ _RUNS = (
     .order_by(RunRow.number)
 )
 _LAPS = select(LapRow.run_id, LapRow.record).join(RunRow).order_by(LapRow.position)
-_BY_ID, _BY_EXPERIMENT = (
-    (_RUNS.where(column == bindparam("id")), _LAPS.where(column == bindparam("id")))
-    for column in (RunRow.id, RunRow.experiment_id)
+_BY_ID = (_RUNS.where(RunRow.id == bindparam("id")), _LAPS.where(RunRow.id == bindparam("id")))
+_BY_EXPERIMENT = (
+    _RUNS.where(RunRow.experiment_id == bindparam("id")),
+    _LAPS.where(RunRow.experiment_id == bindparam("id")),
 )
 
 
 def _load(connection: Connection, queries: tuple[Executable, Executable], identifier: str) -> list[Run]:
-    runs, records = (connection.execute(query, {"id": identifier}) for query in queries)
+    runs_query, laps_query = queries
+    runs = connection.execute(runs_query, {"id": identifier})
+    records = connection.execute(laps_query, {"id": identifier})
     laps: dict[str, list[Document]] = defaultdict(list)
     for run_id, record in records.all():
         laps[run_id].append(record)
@@ -48,7 +51,9 @@ def read(connection: Connection, run_id: str) -> Run:
     """An experiment with one run may stand for it."""
     if "-" not in run_id and connection.scalar(select(RunRow.id).filter_by(id=f"{run_id}-1")):
         raise NotFoundError(f"'{run_id}' is an experiment with several runs; name one, such as {run_id}-0")
-    if not (found := _load(connection, _BY_ID, run_id if "-" in run_id else f"{run_id}-0")):
+    full_id = run_id if "-" in run_id else f"{run_id}-0"
+    found = _load(connection, _BY_ID, full_id)
+    if not found:
         raise NotFoundError(f"no run has the id '{run_id}'; an experiment's results list its runs' ids")
     return found[0]
 
@@ -58,9 +63,9 @@ def count_by_state(connection: Connection) -> dict[State, int]:
 
 
 def _result_arrays(connection: Connection, run: Run, column: InstrumentedAttribute[bytes]) -> Arrays:
-    return unpack(
-        connection.execute(select(column).where(ResultRow.run_id == run.require_success().id)).scalar_one()
-    )
+    run.require_success()
+    data = connection.execute(select(column).where(ResultRow.run_id == run.id)).scalar_one()
+    return unpack(data)
 
 
 def track_hashes(connection: Connection, run_id: str) -> dict[str, str]:
@@ -137,10 +142,10 @@ def policy(connection: Connection, run: Run) -> Arrays:
 
 def episodes(connection: Connection, run: Run) -> list[Episodes]:
     entries = []
-    first_episode, end_step = 1, 0
-    for count, steps, reward, failures in _result_arrays(connection, run, ResultRow.history)[
-        "history"
-    ].tolist():
+    first_episode = 1
+    end_step = 0
+    history = _result_arrays(connection, run, ResultRow.history)["history"]
+    for count, steps, reward, failures in history.tolist():
         end_step += steps
         entries.append(
             Episodes(

@@ -22,7 +22,8 @@ def _digest(secret: str) -> str:
 def create(connection: Connection, request: TokenRequest, maker: User) -> Token:
     if not maker.admin:
         raise ForbiddenError("only an admin can make tokens")
-    now, secret = datetime.now(UTC).replace(microsecond=0), f"redline_{secrets.token_urlsafe(32)}"
+    now = datetime.now(UTC).replace(microsecond=0)
+    secret = f"redline_{secrets.token_urlsafe(32)}"
     fields = {"id": secrets.token_hex(5), "user": request.user, "admin": request.admin}
     connection.execute(insert(TokenRow).values(sha256=_digest(secret), created_at=now.timestamp(), **fields))
     return Token.model_validate(fields | {"created_at": now, "secret": secret})

@@ -80,9 +80,8 @@ def remove(connection: Connection, name: str, user: User) -> None:
 
 def listing(connection: Connection) -> list[TrackInfo]:
     imported = connection.scalars(select(TrackNameRow.info).order_by(TrackNameRow.name))
-    return [describe(name, builtin_track(name)) for name in (*CIRCUITS, MAZE)] + [
-        TrackInfo(**info) for info in imported
-    ]
+    built_in = [describe(name, builtin_track(name)) for name in (*CIRCUITS, MAZE)]
+    return built_in + [TrackInfo(**info) for info in imported]
 
 
 def info(connection: Connection, name: str) -> TrackInfo:
@@ -114,4 +113,5 @@ def by_name(connection: Connection, name: str) -> Track:
     name = fold_name(name)
     if is_built_in(name):
         return builtin_track(name)
-    return by_hash(connection, name if _is_hash(name) else info(connection, name).sha256)
+    sha256 = name if _is_hash(name) else info(connection, name).sha256
+    return by_hash(connection, sha256)

@@ -11,6 +11,8 @@ from redline_db.database import Database
 
 
 class ServerSettings(BaseSettings):
+    """Where Postgres and Redis are, and how many unfinished runs a user may have."""
+
     model_config = SettingsConfigDict(env_prefix="REDLINE_", env_ignore_empty=True)
 
     database_url: str = "postgresql+psycopg://redline@postgres/redline"

@@ -15,6 +15,8 @@ _POLL_SECONDS = 0.1
 
 
 class Mirror:
+    """Keeps `target` equal to the files of `source` that match `pattern`."""
+
     def __init__(self, source: Path, target: Path, pattern: str) -> None:
         self._source = source
         self._target = target

@@ -25,7 +25,8 @@ def import_track(
 ) -> Response:
     try:
         options = ImportOptions.checked(name=name, scale=scale, replace=bool(replace))
-        return redirect(f"/tracks?show={lab.import_track(file.file.read(), options).name}")
+        track = lab.import_track(file.file.read(), options)
+        return redirect(f"/tracks?show={track.name}")
     except UserError as error:
         return page(
             request,

@@ -34,6 +34,8 @@ Key = Annotated[
 
 
 class EventStream(StreamingResponse):
+    """Server-sent events."""
+
     media_type = "text/event-stream"
 
 
@@ -78,13 +80,16 @@ def show(lab: Lab, experiment_id: str) -> Experiment:
 async def _events(
     lab: StoreLab, experiment_id: str, progress: Progress, token_holds: Callable[[], bool]
 ) -> AsyncIterator[str]:
-    sent, sent_at, began = None, 0.0, time.monotonic()
+    sent = None
+    sent_at = 0.0
+    began = time.monotonic()
     # Ending the stream makes the client reconnect, and that request gets the error.
     with suppress(NotFoundError, UnavailableError):
         while True:
             if progress != sent or time.monotonic() - sent_at > _REPEAT_SECONDS:
                 yield f"data: {progress.model_dump_json()}\n\n"
-                sent, sent_at = progress, time.monotonic()
+                sent = progress
+                sent_at = time.monotonic()
             if progress.state not in UNFINISHED:
                 return
             # Often at first, since many experiments end within a second.

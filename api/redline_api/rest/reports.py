@@ -48,12 +48,11 @@ def report(lab: Lab, experiment_id: str) -> HTMLResponse:
 @router.get("/experiments/{experiment_id}/tables/{name}", response_class=CsvResponse)
 def table(lab: Lab, experiment_id: str, name: str, format: Literal["csv", "tex"] = "csv") -> Response:
     """`runs`, `best-laps`, `settings`, or `by-KEY` for a swept key."""
-    found = _named("table", name, tables_of(lab, lab.experiment(experiment_id)))()
-    return (
-        CsvResponse(found.csv())
-        if format == "csv"
-        else Response(found.latex(), media_type="application/x-tex")
-    )
+    tables = tables_of(lab, lab.experiment(experiment_id))
+    make_table = _named("table", name, tables)
+    if format == "csv":
+        return CsvResponse(make_table().csv())
+    return Response(make_table().latex(), media_type="application/x-tex")
 
 
 @router.get("/experiments/{experiment_id}/figures/{key}", **_PICTURE)
@@ -66,7 +65,8 @@ def figure_of_sweep(lab: Lab, experiment_id: str, key: str, format: Picture = "p
 @router.get("/runs/{run_id}/figures/{name}", **_PICTURE)
 def figure_of_run(lab: Lab, run_id: str, name: str, format: Picture = "png") -> Response:
     """`reward`, `steps`, `states`, `q-table`, `path-N` for a lap, `success` or `reliability`."""
-    picture = _picture(_named("figure", name, figures_of(lab, lab.run(run_id)))[1](), format)
+    _, draw = _named("figure", name, figures_of(lab, lab.run(run_id)))
+    picture = _picture(draw(), format)
     # Only a finished run has figures, and it never changes.
     picture.headers["Cache-Control"] = "private, max-age=86400"
     return picture

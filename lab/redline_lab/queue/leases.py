@@ -25,7 +25,8 @@ _FENCE = (
 )
 _CHECKPOINT = select(CheckpointRow).where(CheckpointRow.run_id == bindparam("run"))
 _DROP_CHECKPOINT = delete(CheckpointRow).where(CheckpointRow.run_id == bindparam("run"))
-_ADD_RESULT, _ADD_LAPS = insert(ResultRow), insert(LapRow)
+_ADD_RESULT = insert(ResultRow)
+_ADD_LAPS = insert(LapRow)
 
 
 class LeaseLostError(Exception):
@@ -34,6 +35,8 @@ class LeaseLostError(Exception):
 
 @dataclass(frozen=True)
 class Lease:
+    """The right to write to a run, for as long as `attempt` is its latest."""
+
     run_id: str
     attempt: int
     owner: str
@@ -152,20 +155,14 @@ def release(connection: Connection, lease: Lease) -> None:
 
 def defer(connection: Connection, lease: Lease, problem: str | None) -> None:
     """Wait for a simulator without holding a worker. A `problem` that lasts fails the run."""
-    since = func.coalesce(RunRow.stranded_at, Now()) if problem else None
-    state = (
-        case((RunRow.stranded_at < Now() - STRANDED_SECONDS, "failed"), else_="queued")
-        if problem
-        else "queued"
-    )
-    _fenced(
-        connection,
-        lease,
-        _FENCE.values(state=state, stranded_at=since),
-        lease_expires_at=None,
-        due_at=0,
-        error=problem,
-    )
+    fence = _FENCE.values(state="queued", stranded_at=None)
+    if problem:
+        hopeless = RunRow.stranded_at < Now() - STRANDED_SECONDS
+        fence = _FENCE.values(
+            state=case((hopeless, "failed"), else_="queued"),
+            stranded_at=func.coalesce(RunRow.stranded_at, Now()),
+        )
+    _fenced(connection, lease, fence, lease_expires_at=None, due_at=0, error=problem)
     # The others would find the same, each at the cost of asking.
     waiting = select(RunRow.number).where(RunRow.state == "queued", RunRow.due_at.is_not(None))
     later = update(RunRow).where(RunRow.number.in_(waiting.with_for_update(skip_locked=True)))

@@ -34,9 +34,12 @@ def open_queue(settings: ServerSettings, timeout: float = 1.0) -> Queue:
 def top_up(database: Database, queue: Queue) -> None:
     """Keep a ticket waiting for each worker that could start a run. Safe to call at any time."""
     with database.reading() as connection:
-        wanted = leases.count_queued(connection, len(presence.alive(connection).get("worker", [])) or 1)
+        workers = presence.alive(connection).get("worker", [])
+        wanted = leases.count_queued(connection, at_most=len(workers) or 1)
+    if not wanted:
+        return
     try:
-        for _ in range(wanted and wanted - queue.count):
+        for _ in range(wanted - queue.count):
             queue.enqueue("redline.ticket", job_timeout=-1, result_ttl=0, failure_ttl=3600)
     except RedisError as error:
         log.warning("cannot wake workers: %s", error)

@@ -26,7 +26,9 @@ class LeaseHeartbeat:
 
     def __init__(self, database: Database, lease: Lease, stop: threading.Event) -> None:
         self.effort = TrainingProgress()
-        self._database, self._lease, self._stop = database, lease, stop
+        self._database = database
+        self._lease = lease
+        self._stop = stop
         self._turn_ends = time.monotonic() + TURN_SECONDS
         self._lost: LeaseLostError | None = None
         self._done = threading.Event()
