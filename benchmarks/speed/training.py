@@ -1,17 +1,16 @@
 """Steps a second on one core, beside the same learner reading rendered frames through OpenCV."""
 
-from redline_trainer.agents.load import new_trainer
-
 from benchmarks.speed.inputs import WIDE_TABLE
 from benchmarks.speed.rows import Row, per_second
 from benchmarks.timing import median_seconds
+from harness.command import ROOT
 from redline.driving.sensors.render import render
 from redline.driving.sensors.vision import line_points
 from redline.driving.simulator import FastSimulator, Simulator, advance
 from redline.driving.tracks.builtin import builtin_track
 from redline.spec.experiment import parse_run
 from redline.spec.reward_files import read_reward
-from tests.support import ROOT
+from redline_trainer.agents.load import new_trainer
 
 TABLES = {
     "1 point": {},

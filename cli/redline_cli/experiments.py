@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from redline_cli.common import AsJson, ExperimentId, Jobs, open_lab, print_json, prints_to_stderr
+from redline_cli.common import (
+    AsJson,
+    ExperimentId,
+    Jobs,
+    open_lab,
+    print_json,
+    print_result,
+    prints_to_stderr,
+)
 
 app = typer.Typer()
 File = Annotated[Path, typer.Argument(help="An experiment in YAML or JSON.")]
@@ -31,7 +39,7 @@ def run(
     with prints_to_stderr():
         experiment = lab.submit(body)
     if not detach:
-        return see_through(lab, experiment, jobs, as_json=as_json)
+        return see_through(lab, experiment, as_json=as_json)
     if not isinstance(lab, Client) and not lab.status().services.get("worker"):
         typer.echo(
             f"No worker is running. Start `redline serve`, or `redline resume {experiment.id}`.", err=True
@@ -57,13 +65,10 @@ def validate(file: File, as_json: AsJson = False) -> None:
 @app.command()
 def resume(experiment_id: ExperimentId, jobs: Jobs = None, as_json: AsJson = False) -> None:
     """Carry on an interrupted, cancelled or failed experiment."""
-    from redline.client import Client
     from redline_cli.watching import see_through
 
     lab = open_lab(jobs=jobs)
-    if not isinstance(lab, Client):
-        lab.reclaim(experiment_id)
-    see_through(lab, lab.resume(experiment_id), jobs, as_json=as_json)
+    see_through(lab, lab.resume(experiment_id), as_json=as_json)
 
 
 @app.command()
@@ -72,7 +77,7 @@ def retry(experiment_id: ExperimentId, jobs: Jobs = None, as_json: AsJson = Fals
     from redline_cli.watching import see_through
 
     lab = open_lab(jobs=jobs)
-    see_through(lab, lab.retry(experiment_id), jobs, as_json=as_json)
+    see_through(lab, lab.retry(experiment_id), as_json=as_json)
 
 
 @app.command("list")
@@ -89,7 +94,7 @@ def list_experiments(
     from redline_cli.tables import print_experiments
 
     listing = Listing.checked(state=state, owner=owner, name=name, before=before, limit=limit)
-    (print_json if as_json else print_experiments)(open_lab().experiments(listing))
+    print_result(open_lab().experiments(listing), print_experiments, as_json=as_json)
 
 
 @app.command()
@@ -102,9 +107,9 @@ def show(
 
     lab = open_lab()
     if "-" in identifier:
-        (print_json if as_json else print_run)(lab.run(identifier))
+        print_result(lab.run(identifier), print_run, as_json=as_json)
     else:
-        (print_json if as_json else print_experiment)(lab.experiment(identifier))
+        print_result(lab.experiment(identifier), print_experiment, as_json=as_json)
 
 
 @app.command()

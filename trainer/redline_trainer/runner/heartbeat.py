@@ -7,9 +7,9 @@ from typing import Self
 
 from redline.errors import UnavailableError
 from redline.formats.arrays import Arrays, pack
-from redline_db import leases
 from redline_db.database import Database
-from redline_db.leases import Lease, LeaseLostError, TrainingProgress
+from redline_lab.queue import leases
+from redline_lab.queue.leases import Lease, LeaseLostError, TrainingProgress
 
 _BEAT_SECONDS = 0.5
 # How long a run works before it makes way for a user with fewer runs going.
@@ -26,7 +26,9 @@ class LeaseHeartbeat:
 
     def __init__(self, database: Database, lease: Lease, stop: threading.Event) -> None:
         self.effort = TrainingProgress()
-        self._database, self._lease, self._stop = database, lease, stop
+        self._database = database
+        self._lease = lease
+        self._stop = stop
         self._turn_ends = time.monotonic() + TURN_SECONDS
         self._lost: LeaseLostError | None = None
         self._done = threading.Event()
