@@ -12,7 +12,6 @@ from redline.driving.tracks import CIRCUITS
 from redline.driving.tracks.builtin import builtin_track
 from redline.driving.tracks.smoothing import curvature
 from redline.driving.tracks.track import chords
-from redline.driving.vehicles.presets import CARS
 
 DRIVERS = {"Racer": {"car": "racer", "track": "nurburgring"}, "Q-table": {"car": "planar"}}
 

@@ -5,7 +5,7 @@ from harness.command import wait_for
 from harness.servers import Compose
 from redline.client import Client
 from redline.driving.tracks import CIRCUITS
-from redline.spec.options import LapRequest
+from redline.spec.laps import LapRequest
 from redline_cli.containers import Stack
 
 

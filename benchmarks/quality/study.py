@@ -7,7 +7,6 @@ from pathlib import Path
 from harness.command import ROOT, Command
 from redline.driving.reference import Conditions, reference_pid
 from redline.driving.tracks.builtin import builtin_track
-from redline.driving.vehicles.presets import CARS
 
 
 def _ratio(lap):

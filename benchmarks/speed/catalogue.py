@@ -4,20 +4,20 @@ import http.client
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-from redline.driving.table_export import q_table_csv
-
 from benchmarks.speed import inputs
 from harness.command import ROOT, wait_for
 from harness.inputs import SHAPES, outline_csv, thesis_pickle, wavy_circuit
 from redline.cards.replay import replay
 from redline.driving.foreign.tables import read_foreign_table
+from redline.driving.q_table import q_table_csv
 from redline.driving.sensors.render import view_from
 from redline.reporting.figures.drawing import figure_bytes
 from redline.reporting.figures.track import track_figure
 from redline.reporting.film import annotated, write_film
 from redline.reporting.report import report_html
 from redline.spec.experiment_file import read_experiment
-from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking
+from redline.spec.laps import LapRequest
+from redline.spec.options import FrameOptions, ImportOptions, Listing, Ranking
 from redline.spec.questions import Question
 
 PROJECT = "redline-bench"

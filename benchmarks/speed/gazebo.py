@@ -5,7 +5,6 @@ from benchmarks.speed.rows import Row, Timing, per_second
 from benchmarks.timing import seconds
 from harness.inputs import track_from, wavy_circuit
 from redline.driving.scene import Scene
-from redline.driving.vehicles.base import STEP_S
 from redline_ros.client import GazeboLease
 
 

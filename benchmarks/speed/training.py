@@ -6,11 +6,12 @@ from benchmarks.timing import median_seconds
 from harness.command import ROOT
 from redline.driving.sensors.render import render
 from redline.driving.sensors.vision import line_points
-from redline.driving.simulator import FastSimulator, Simulator, advance
+from redline.driving.simulator import FastSimulator, Simulator
+from redline.driving.step import advance
 from redline.driving.tracks.builtin import builtin_track
+from redline.learning.trainer import new_trainer
 from redline.spec.experiment import parse_run
 from redline.spec.reward_files import read_reward
-from redline_trainer.agents.load import new_trainer
 
 TABLES = {
     "1 point": {},

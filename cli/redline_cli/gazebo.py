@@ -24,7 +24,7 @@ def up(simulators: Annotated[int, typer.Option(min=1, max=64)] = 1) -> None:
 def free(track: str = "simple", car: str = "planar", look: str = "flat") -> None:
     """Run a car in real time under /F1ROS, for your own node to drive."""
     from redline.driving.scene import Scene
-    from redline.driving.sensors import camera
+    from redline.driving.sensors.camera import DEFAULT_CAMERA
     from redline.spec.options import FreeRun
     from redline_cli.supervisor import supervise_ros
     from redline_lab.connect import find_track
@@ -33,7 +33,10 @@ def free(track: str = "simple", car: str = "planar", look: str = "flat") -> None
     with supervise_ros():
         from redline_ros.simulator_node import serve
 
-        serve("/F1ROS", Scene(circuit, car, look, frame=(camera.WIDTH_PX, camera.HEIGHT_PX), laser=True))
+        serve(
+            "/F1ROS",
+            Scene(circuit, car, look, frame=(DEFAULT_CAMERA.width, DEFAULT_CAMERA.height), laser=True),
+        )
 
 
 @app.command()

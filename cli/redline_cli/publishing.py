@@ -46,9 +46,9 @@ def video(
 
     from redline.client import Client
     from redline.driving.sensors.render import view_from
-    from redline.driving.vehicles.base import STEP_S
+    from redline.driving.spec import DrivingSpec
     from redline.reporting.film import annotated, film_stride, write_film
-    from redline.spec.options import LapRequest
+    from redline.spec.laps import LapRequest
 
     request = checked_options(LapRequest, context)
     lab = open_lab()
@@ -57,13 +57,16 @@ def video(
     output = output or Path(f"{run.id}-{request.track}.mp4")
     stride = speed * film_stride(output)
     trace = lab.path(run.id if simulator == "fast" else in_gazebo(lab, run.id, request).id, request)
-    steps = range(len(trace))[: seconds and round(seconds / STEP_S) : stride]
+    spec = DrivingSpec.checked(**run.spec)
+    steps = range(len(trace))[: seconds and round(seconds / spec.period_s) : stride]
     with ExitStack() as held:
-        view = partial(view_from, circuit)
+        view = partial(view_from, circuit, camera=spec.camera)
         # A server's Gazebo is out of reach, so there its path is drawn by the fast renderer.
         if simulator == "gazebo" and not isinstance(lab, Client):
             from redline_ros.client import GazeboLease
 
-            view = partial(held.enter_context(GazeboLease()).view_from, circuit, request.look)
-        write_film(output, annotated(circuit, trace, steps, view))
+            view = partial(
+                held.enter_context(GazeboLease()).view_from, circuit, request.look, camera=spec.camera
+            )
+        write_film(output, annotated(circuit, trace, steps, view, spec.period_s), spec.period_s)
     typer.echo(output)

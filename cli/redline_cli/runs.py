@@ -10,7 +10,7 @@ from redline_cli.common import AsJson, RunId, checked_options, open_lab, print_j
 if TYPE_CHECKING:
     from redline.lab import Lab
     from redline.results import Run
-    from redline.spec.options import LapRequest
+    from redline.spec.laps import LapRequest
 
 app = typer.Typer()
 TrackOption = Annotated[str, typer.Option(help="A built-in or imported track.")]
@@ -43,7 +43,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Time a lap. With --laps above 1, --json prints a list."""
-    from redline.spec.options import LapRequest
+    from redline.spec.laps import LapRequest
     from redline_cli.tables import print_laps
 
     request = checked_options(LapRequest, context)
@@ -67,7 +67,7 @@ def trace(
     attempts: Attempts = 3,
 ) -> None:
     """Print a lap as CSV: t,x,y,yaw,v,w."""
-    from redline.spec.options import LapRequest
+    from redline.spec.laps import LapRequest
 
     request = checked_options(LapRequest, context)
     lab = open_lab()
@@ -88,8 +88,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a run's policy to a file, and print the file's name."""
-    from redline.driving.table_export import q_table_csv
-
+    from redline.driving.q_table import q_table_csv
     from redline.errors import UserError
 
     lab = open_lab()

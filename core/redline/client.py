@@ -38,7 +38,8 @@ from redline.results import (
     TrackInfo,
     Turn,
 )
-from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking, TokenRequest
+from redline.spec.laps import LapRequest
+from redline.spec.options import FrameOptions, ImportOptions, Listing, Ranking, TokenRequest
 from redline.spec.questions import Question
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from redline.driving.tracks.track import Track
 from redline.errors import ConflictError, NotFoundError
 from redline.formats.arrays import Array, Arrays, unpack
 from redline.results import Episodes, Lap, Run, State
-from redline.spec.options import LapRequest
+from redline.spec.laps import LapRequest
 from redline_db import tracks
 from redline_db.leaderboard import board_of
 from redline_db.models import Document, LapRow, ResultRow, RunRow
@@ -111,10 +111,11 @@ def lap_rows(run_id: str, spec: Document, laps: list[Lap], first_position: int =
     ]
 
 
-def _conditions(spec: Document) -> list[object]:
-    """What a child of 0 steps may change about a drive."""
-    gains = spec["agent"] if spec["agent"]["kind"] == "pid" else None
-    return [spec["sensor_noise"], spec["command_delay"], spec["seed"], gains]
+def _drives_alike(parent: Document, child: Document) -> bool:
+    """By what a child of 0 steps may change about a drive. It has its own epsilon and schedule."""
+    agent = parent["agent"].keys() - {"epsilon", "decay_steps"}
+    same_agent = all(child["agent"].get(key) == parent["agent"][key] for key in agent)
+    return same_agent and all(child[key] == parent[key] for key in ("sensor_noise", "command_delay", "seed"))
 
 
 def gazebo_trace(connection: Connection, run: Run, request: LapRequest) -> Array:
@@ -129,7 +130,7 @@ def gazebo_trace(connection: Connection, run: Run, request: LapRequest) -> Array
     wanted = request.model_dump(include={"direction", "look"})
     wanted["track_sha256"] = track_named(connection, run.id, request.track).sha256
     for run_id, position, record, spec in connection.execute(drives).all():
-        alike = _conditions(spec) == _conditions(run.spec) and spec["evaluate"]["laps"] >= request.laps
+        alike = _drives_alike(run.spec, spec) and spec["evaluate"]["laps"] >= request.laps
         if alike and wanted.items() <= record.items():
             data = connection.scalar(select(LapRow.trace).filter_by(run_id=run_id, position=position))
             return unpack(data or b"")["trace"]

@@ -95,6 +95,10 @@ def info(connection: Connection, name: str) -> TrackInfo:
     return TrackInfo(**stored)
 
 
+def in_memory(sha256: str) -> Track | None:
+    return _by_hash.get(sha256)
+
+
 def by_hash(connection: Connection, sha256: str) -> Track:
     track = _by_hash.get(sha256)
     if track is None:

@@ -11,8 +11,8 @@ from scipy.spatial import KDTree
 from redline.driving.sensors.render import WALL_HEIGHT_M
 from redline.driving.tracks.cells import REACH_CELLS
 from redline.driving.tracks.track import Points, Track
+from redline.formats.arrays import Array
 from redline.formats.number_text import number_table
-from redline.kernels.jit import Array
 
 _PIECE_POINTS = 160
 # A point is left out if that moves no edge by more than this: a tenth of a pixel in row 110.

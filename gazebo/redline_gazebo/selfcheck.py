@@ -6,7 +6,6 @@ from contextlib import closing
 import numpy as np
 
 from redline.driving.scene import Scene
-from redline.driving.sensors import camera
 from redline.driving.sensors.vision import line_points
 from redline.driving.tracks.builtin import builtin_track
 from redline_gazebo.server import GazeboServer
@@ -20,7 +19,7 @@ def main() -> None:
     with closing(GazeboServer(scene, Quality())) as server:
         server.place(float(start.real), float(start.imag), float(np.angle(track.tangents[0])))
         moment = server.step(1.0, 0.0)
-    if moment.image is None or abs(line_points(moment.image, [60])[0] - camera.CENTRE_PX) > camera.SECTOR_PX:
+    if moment.image is None or abs(line_points(moment.image, [60])[0] - scene.camera.width / 2) > 40:
         raise SystemExit("Gazebo's camera does not show the line ahead of the car")
     if moment.ranges is None or not np.isfinite(moment.ranges[[0, -1]]).all():
         raise SystemExit("Gazebo's laser does not see the walls beside the car")

@@ -11,9 +11,8 @@ import numpy as np
 import platformdirs
 
 from redline.driving.scene import Scene
-from redline.driving.vehicles.base import STEP_S
 from redline.errors import UserError
-from redline.kernels.jit import Array
+from redline.formats.arrays import Array
 from redline_gazebo import LOAD_SECONDS
 from redline_gazebo.child import Child
 from redline_gazebo.world import Quality, write_world
@@ -73,8 +72,8 @@ class GazeboServer:
                 "load",
                 world,
                 sensors,
-                quality.physics_s,
-                round(STEP_S / quality.physics_s),
+                scene.period_s / quality.physics_steps,
+                quality.physics_steps,
                 seconds=LOAD_SECONDS,
             )
         except BaseException:

@@ -6,18 +6,18 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from redline.driving.vehicles.presets import CARS
 
 from redline.driving.scene import Scene
-from redline.driving.sensors import camera, laser, render
-from redline.driving.vehicles.base import STEP_S
+from redline.driving.sensors import laser, render
+from redline.driving.sensors.camera import CLIP_M
+from redline.spec.laps import VEHICLES
 from redline_gazebo.meshes import obj_files
 
 
 class Quality(NamedTuple):
     # Without a GPU, ogre draws a strip three times as fast as ogre2, and a scan ten times.
     engine: str = "ogre"
-    physics_s: float = 0.025
+    physics_steps: int = 2
     # Gazebo sizes the laser's depth image by the number of beams, and a small one misjudges autocommit walls.
     oversampling: int = 12
 
@@ -59,14 +59,16 @@ def write_world(scene: Scene, folder: Path, quality: Quality) -> Path:
     text = _TEMPLATES.get_template("world.sdf.jinja").render(
         scene=scene,
         lens=scene.lens,
-        car=CARS[scene.car],
-        camera=camera,
+        car=VEHICLES[scene.car].body,
+        camera=scene.camera,
+        clip_m=CLIP_M,
+        physics_s=scene.period_s / quality.physics_steps,
         laser=laser,
         folder=folder,
         meshes=meshes,
         colours={name: " ".join(f"{part / 255:.4f}" for part in rgb) for name, rgb in colours.items()},
         **quality._asdict(),
-        rate=round(1 / STEP_S),
+        rate=round(1 / scene.period_s),
         start=(line[0].real, line[0].imag, np.angle(scene.track.tangents[0])),
         middle=line.mean(),
         field_m=2 * np.abs(line - line.mean()).max() + 200,

@@ -8,18 +8,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from redline.driving.fitting import fit_to_tracks
 from sqlalchemy import Connection
 
-from redline.cards.spec import CardsSpec
-from redline.driving.spec import DrivingSpec
 from redline.driving.tracks.track import Track
 from redline.errors import FieldError, NotFoundError, UserError
 from redline.formats.arrays import pack
 from redline.spec.base import section_of
-from redline.spec.experiment import Plan, RunSpec
+from redline.spec.experiment import Plan
 from redline.spec.limits import MAX_TRACKS_PER_EXPERIMENT
 from redline.spec.reward_files import RewardFile, read_reward
+from redline.spec.run import RunSpec
 from redline_db import references, runs, tracks
 from redline_db.references import PARENT, REWARD
 
@@ -58,32 +56,33 @@ class _Pinner:
         run = PinnedRun(spec)
         if spec.parent:
             run.references[PARENT] = self._policy(spec.parent, None, spec.task, "parent")
-        if isinstance(spec, CardsSpec):
-            for name in spec.stored_opponents:
-                run.references[name] = self._policy(name, spec.parent, spec.task, "opponents")
-        else:
-            spec = self._pin_tracks(run, spec, given)
-            run.spec = self._pin_reward(run, spec, given) if spec.reward.python else spec
+        for name in spec.stored_opponents:
+            run.references[name] = self._policy(name, spec.parent, spec.task, "opponents")
+        if spec.training_tracks:
+            run.spec = self._pin_tracks(run, spec, given)
+        if spec.python_reward:
+            run.spec = self._pin_reward(run, *spec.python_reward, given)
         return run
 
-    def _pin_tracks(self, run: PinnedRun, spec: DrivingSpec, given: Mapping[str, Any]) -> DrivingSpec:
+    def _pin_tracks(self, run: PinnedRun, spec: RunSpec, given: Mapping[str, Any]) -> RunSpec:
         trained = {
             name: self._track(name, spec.parent, "track" not in given, "track")
             for name in spec.training_tracks
         }
         run.tracks = {name: track.sha256 for name, track in trained.items()}
-        for name in spec.evaluate.tracks:
+        for name in spec.lap_tracks:
             if name not in trained or "tracks" in section_of(given, "evaluate"):
                 sha256 = self._track(name, spec.parent, False, "evaluate.tracks").sha256
                 if run.tracks.setdefault(name, sha256) != sha256:
                     run.tracks[tracks.lap_key(name)] = sha256
-        return fit_to_tracks(spec, given, list(trained.values()))
+        return spec.fitted(given, min(track.narrowest_m for track in trained.values()))
 
-    def _pin_reward(self, run: PinnedRun, spec: DrivingSpec, given: Mapping[str, Any]) -> DrivingSpec:
+    def _pin_reward(self, run: PinnedRun, name: str, sha256: str | None, given: Mapping[str, Any]) -> RunSpec:
+        spec = run.spec
         parent = None if "python" in section_of(given, "reward") else spec.parent
         try:
-            file = self._reward(spec.reward.python, parent)
-            file.require(spec.reward.python_sha256)
+            file = self._reward(name, parent)
+            file.require(sha256)
         except FieldError:
             if spec.learns:
                 raise
@@ -91,8 +90,7 @@ class _Pinner:
         if spec.learns:
             self._pinned.rewards.add(file)
         run.references[REWARD] = self._keep(file.source)
-        reward = spec.reward.model_copy(update={"python": file.path, "python_sha256": file.sha256})
-        return spec.model_copy(update={"reward": reward})
+        return spec.with_python_reward(file)
 
     def _keep(self, data: bytes) -> str:
         sha256 = hashlib.sha256(data).hexdigest()
@@ -128,7 +126,10 @@ class _Pinner:
 
 
 def pin(connection: Connection, plan: Plan, local_folder: Path | None) -> PinnedPlan:
-    if len({name for spec in plan.runs for name in spec.track_names}) > MAX_TRACKS_PER_EXPERIMENT:
+    if (
+        len({name for spec in plan.runs for name in (*spec.training_tracks, *spec.lap_tracks)})
+        > MAX_TRACKS_PER_EXPERIMENT
+    ):
         raise FieldError("sweep", f"names more than {MAX_TRACKS_PER_EXPERIMENT} tracks")
     pinned = PinnedPlan(plan)
     pinned.runs = list(map(_Pinner(connection, pinned, local_folder).pin, plan.runs, plan.given))

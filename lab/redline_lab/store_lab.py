@@ -6,7 +6,7 @@ The simulator is imported only where it is used, so that listing and showing sta
 import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -41,12 +41,12 @@ from redline.results import (
     User,
 )
 from redline.runtime.version import code_version
-from redline.spec.agents import DeepAgent
 from redline.spec.experiment import Plan, heading_of, parse_run, plan_experiment
+from redline.spec.laps import LapRequest
 from redline.spec.limits import DEFAULT_QUOTA
-from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking, TokenRequest
+from redline.spec.options import FrameOptions, ImportOptions, Listing, Ranking, TokenRequest
 from redline.spec.questions import Question
-from redline_db import experiments, leaderboard, presence, references, runs, tokens, tracks, users
+from redline_db import experiments, leaderboard, presence, runs, tokens, tracks, users
 from redline_db.database import Database
 from redline_db.outcome import Outcome
 from redline_lab.pinning import PinnedPlan, pin
@@ -68,9 +68,9 @@ Runner = Callable[[Database, str], Generator[Progress, None, None]]
 
 def _require_runnable(pinned: PinnedPlan) -> None:
     """On this machine."""
-    deep = any(spec.learns and isinstance(spec.agent, DeepAgent) for spec in pinned.plan.runs)
-    if deep and not find_spec("jax"):
-        raise ModuleNotFoundError(name="jax")
+    for module in {spec.agent.requires for spec in pinned.plan.runs if spec.learns}:
+        if module and not find_spec(module):
+            raise ModuleNotFoundError(name=module)
     for file in pinned.rewards:
         from redline.driving.own_reward import reward_address
 
@@ -226,18 +226,13 @@ class StoreLab(Lab):
             run = runs.read(connection, run_id)
             return Policy(parse_run(run.spec), runs.policy(connection, run))
 
-    def referred_policy(self, run_id: str, name: str) -> "Policy":
-        """A run's own copy of its parent's policy or of an opponent's."""
-        from redline.learning.policy import Policy
-
-        with self.database.reading() as connection:
-            return Policy.from_npz(references.read(connection, run_id, name))
-
     def policy_file(self, run_id: str) -> bytes:
         return self.policy(run_id).to_npz()
 
     def q_table(self, run_id: str) -> QTable:
-        return self.policy(run_id).q_table()
+        from redline.driving.q_table import q_table_of
+
+        return q_table_of(self.policy(run_id))
 
     def _evaluator(self, run_id: str, request: LapRequest) -> "LapEvaluator":
         from redline.driving.laps import LapEvaluator
@@ -273,16 +268,20 @@ class StoreLab(Lab):
 
     def trace(self, run_id: str, request: LapRequest) -> str:
         from redline.driving.laps import trace_csv
+        from redline.driving.spec import driving_spec
 
-        return trace_csv(self.path(run_id, request))
+        return trace_csv(driving_spec(self.policy(run_id)), self.path(run_id, request))
+
+    def drive(self, run_id: str, request: LapRequest) -> tuple[Track, Array]:
+        """A drive's track and `path`, kept for the next few questions about it."""
+        track = self.track_of(run_id, request.track)
+        return track, _path(self.database, run_id, request, track.sha256)
 
     def explainer(self, run_id: str) -> "Explainer":
-        from redline_lab.explaining import explainer
-
-        return explainer(self.database, self.run(run_id).require_success().id)
+        return _explainer(self.database, self.run(run_id).require_success().id)
 
     def explain(self, run_id: str, question: Question, frame: bytes | None = None) -> Explanation:
-        return self.explainer(run_id).explain(question, frame)
+        return self.explainer(run_id).explain(question, frame, partial(self.drive, run_id))
 
     def calibration(self, run_id: str) -> dict[Method, Reliability]:
         return self.explainer(run_id).fitted()[1]
@@ -341,3 +340,16 @@ class StoreLab(Lab):
     def status(self) -> LabStatus:
         with self.database.reading() as connection:
             return LabStatus(runs=runs.count_by_state(connection), services=presence.alive(connection))
+
+
+@lru_cache(maxsize=16)
+def _path(database: Database, run_id: str, request: LapRequest, track_sha256: str) -> Array:
+    """The hash is part of the key, since a name can be given to another track."""
+    return StoreLab(database).path(run_id, request)
+
+
+@lru_cache(maxsize=16)
+def _explainer(database: Database, run_id: str) -> "Explainer":
+    from redline_lab.explaining import Explainer
+
+    return Explainer(database, run_id, StoreLab(database).policy(run_id))

@@ -1,22 +1,23 @@
-"""Driving a leased Gazebo simulator with the same referee and actors as the fast one."""
+"""Driving a leased Gazebo simulator with the same referee and controllers as the fast one."""
 
 import math
 import random
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from redline.driving.referee import begin_episode, follow
 
 from redline.driving.scene import Scene
-from redline.driving.sensors.camera import HEIGHT_PX, WIDTH_PX
-from redline.driving.sensors.laser import reduce_scan
-from redline.driving.simulator import Simulator, may_continue, post_step, sense
-from redline.driving.state import Ending, Simulation
+from redline.driving.sensors.base import Measurement
+from redline.driving.sensors.camera import DEFAULT_CAMERA, Camera
+from redline.driving.simulator import OutsideSimulator, Pose
+from redline.driving.spec import DrivingSpec
+from redline.driving.step import may_continue
 from redline.driving.tracks.track import Track
-from redline.driving.vehicles.base import STEP_S, apply_limits
+from redline.driving.world import Simulation
 from redline.errors import NO_GAZEBO, SimulatorBusyError, SimulatorLostError
 from redline.formats.arrays import Array
 from redline_gazebo import LOAD_SECONDS, RENDERER
@@ -25,8 +26,6 @@ from redline_ros.graph import LEASED, ask, master_uri, survey
 
 _CALL_SECONDS = 14.0
 _ALL_BUSY = "every Gazebo simulator is in use"
-# A resumed run's pose differs in its last bits, and that must not reach its rewards.
-_DIGITS = 6
 
 
 class GazeboLease:
@@ -67,13 +66,20 @@ class GazeboLease:
         return dict(self._call("place", float(x), float(y), float(yaw)))
 
     def step(self, v: float, w: float) -> dict[str, Any]:
-        return dict(self._call("step", float(v), float(w), round(STEP_S * 1e9)))
+        assert self._scene
+        return dict(self._call("step", float(v), float(w), round(self._scene.period_s * 1e9)))
 
-    def view_from(self, track: Track, look: str, pose: Any) -> Array:
-        """The full frame at one row of a trace."""
-        self.load(Scene(track, look=look, frame=(WIDTH_PX, HEIGHT_PX)))
+    def simulator(
+        self, spec: DrivingSpec, track: Track, look: str, check: Callable[[], None]
+    ) -> "GazeboSimulator":
+        self.load(Scene.for_run(spec, track, look))
+        return GazeboSimulator(self, spec, check)
+
+    def view_from(self, track: Track, look: str, pose: Any, camera: Camera = DEFAULT_CAMERA) -> Array:
+        """The camera's whole frame at one row of a trace."""
+        self.load(Scene(track, look=look, frame=(camera.width, camera.height), camera=camera))
         pixels = self.place(pose["x"], pose["y"], math.atan2(pose["sin"], pose["cos"]))["frame"]
-        return np.frombuffer(pixels, np.uint8).reshape(HEIGHT_PX, WIDTH_PX, 3).copy()
+        return np.frombuffer(pixels, np.uint8).reshape(camera.height, camera.width, 3).copy()
 
     def close(self) -> None:
         with suppress(SimulatorLostError):
@@ -87,50 +93,39 @@ class GazeboLease:
         self.close()
 
 
-def _read_sensors(sim: Simulation, sensed: dict[str, Any]) -> None:
-    if "points" in sensed:
-        sim.readings[:] = sensed["points"]
-    elif "ranges" in sensed:
-        reduce_scan(np.array(sensed["ranges"]), sim.readings)
-    else:
-        sim.frame[:] = np.frombuffer(sensed["frame"], np.uint8).reshape(sim.frame.shape)
-        # The driver sees only the frame. Its reward needs a row finer than the frame has.
-        sense(sim.world, sim.drive, sim.readings)
+def _measurement(sensed: dict[str, Any]) -> Measurement:
+    arrays = {name: np.array(sensed[name]) for name in ("points", "ranges") if name in sensed}
+    return Measurement(
+        frame=np.frombuffer(sensed["frame"], np.uint8) if "frame" in sensed else None, **arrays
+    )
 
 
-class GazeboSimulator(Simulator):
+class GazeboSimulator(OutsideSimulator):
     renderer = RENDERER
 
-    def __init__(self, lease: GazeboLease, scene: Scene, check: Callable[[], None] = lambda: None) -> None:
-        lease.load(scene)
-        self._lease, self._check = lease, check
-        self._pose: tuple[float, ...] = ()
-        self._steps, self._seconds = 0, 0.0
+    def __init__(self, lease: GazeboLease, spec: DrivingSpec, check: Callable[[], None]) -> None:
+        super().__init__(partial(spec.perception.measure, spec.rig))
+        self._lease = lease
+        self._check = check
+        self._period_s = spec.period_s
+        self._steps = 0
+        self._seconds = 0.0
 
     @property
     def real_time_factor(self) -> float | None:
-        return round(self._steps * STEP_S / self._seconds, 2) if self._steps else None
+        return round(self._steps * self._period_s / self._seconds, 2) if self._steps else None
 
     def advance(self, sim: Simulation, until: int) -> bool:
-        if not may_continue(sim, until):
-            return False
-        self._check()
-        drive, moved = sim.drive, 0.0
-        starting = bool(drive.ending != Ending.RUNNING)
-        if starting:
-            begin_episode(sim.world, drive)
-        if starting or self._pose != (drive.x, drive.y, drive.cos, drive.sin):
-            sensed = self._lease.place(drive.x, drive.y, math.atan2(drive.sin, drive.cos))
-        if not starting:
-            apply_limits(sim.world.rules, drive)
-            began = time.perf_counter()
-            sensed = self._lease.step(drive.v, drive.w)
-            self._steps, self._seconds = self._steps + 1, self._seconds + time.perf_counter() - began
-            drive.x, drive.y, yaw = sensed["pose"]
-            drive.cos, drive.sin = math.cos(yaw), math.sin(yaw)
-            moved = round(follow(sim.world, drive), _DIGITS)
-            drive.offset = np.round(drive.offset, _DIGITS)
-        self._pose = (drive.x, drive.y, drive.cos, drive.sin)
-        _read_sensors(sim, sensed)
-        post_step(sim, starting, moved)
-        return True
+        if may_continue(sim, until):
+            self._check()
+        return super().advance(sim, until)
+
+    def _place(self, pose: Pose) -> Measurement:
+        return _measurement(self._lease.place(*pose))
+
+    def _move(self, v: float, w: float) -> tuple[Pose, Measurement]:
+        began = time.perf_counter()
+        sensed = self._lease.step(v, w)
+        self._steps += 1
+        self._seconds += time.perf_counter() - began
+        return sensed["pose"], _measurement(sensed)

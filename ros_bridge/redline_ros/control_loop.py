@@ -1,11 +1,10 @@
-"""Running a policy every 50 ms on the latest frame, under a watchdog. This knows nothing of ROS."""
+"""Running a policy at its own period on the latest frame, under a watchdog. This knows nothing of ROS."""
 
 import math
 import time
 from collections.abc import Callable
 
 from redline.driving.live import LiveDriver
-from redline.driving.vehicles.base import STEP_S
 from redline.errors import UserError
 from redline.formats.arrays import Array
 from redline_ros.watchdog import Watchdog
@@ -19,15 +18,16 @@ _ROUNDING_S = 1e-6
 class _Timer:
     """Fires once a step without drift. After a gap, or a clock that went back, it starts afresh."""
 
-    def __init__(self) -> None:
+    def __init__(self, period_s: float) -> None:
+        self._period_s = period_s
         self._due = -math.inf
 
     def fires(self, now: float) -> bool:
-        if not -2 * STEP_S < now - self._due < STEP_S - _ROUNDING_S:
+        if not -2 * self._period_s < now - self._due < self._period_s - _ROUNDING_S:
             self._due = now
         if now < self._due - _ROUNDING_S:
             return False
-        self._due += STEP_S
+        self._due += self._period_s
         return True
 
 
@@ -40,7 +40,7 @@ class ControlLoop:
         self._driver = driver
         self._watchdog = watchdog
         self._monotonic = monotonic
-        self._timer = _Timer()
+        self._timer = _Timer(self._driver.period_s)
         self._frame: Array | None = None
         self.stopped_because = watchdog.reason_to_stop()
 
@@ -48,11 +48,11 @@ class ControlLoop:
         self._frame = frame
         self._watchdog.on_frame(stamp, has_line=self._driver.sees_line(frame))
 
-    def poll(self) -> tuple[float, float] | None:
-        """The v and w to send now, if any. A stop is repeated, for a robot that connects late."""
+    def poll(self) -> tuple[float, ...] | None:
+        """The command to send now, if any. A stop is repeated, for a robot that connects late."""
         reason = self._watchdog.reason_to_stop()
         if bool(reason) != bool(self.stopped_because):
-            self._timer = _Timer()
+            self._timer = _Timer(self._driver.period_s)
             self._driver.reset()
         self.stopped_because = reason
         if reason or self._frame is None:
@@ -65,7 +65,7 @@ class ControlLoop:
         return command
 
     def _policy_time(self) -> float:
-        """A simulator may be slower than real time, and the policy's 50 ms are the simulator's."""
+        """A simulator may be slower than real time, and the policy's period is the simulator's."""
         if simulated := self._watchdog.simulated_times():
             stamp, clock = simulated
             return max(stamp, clock - _FRAME_LAG_S)

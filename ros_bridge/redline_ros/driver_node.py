@@ -9,10 +9,9 @@ from functools import partial
 from typing import Any
 
 from redline.driving.live import LiveDriver
-from redline.driving.vehicles.base import STEP_S
 from redline.learning.policy import Policy
 from redline_ros.control_loop import ControlLoop
-from redline_ros.messages import rgb_pixels
+from redline_ros.messages import rgb_pixels, twist_message
 from redline_ros.node import leave, publisher, start_node, stay_with_master, subscriber
 from redline_ros.ros import Clock, Image, Twist, rospy
 from redline_ros.watchdog import Watchdog
@@ -22,6 +21,7 @@ _SIGNALS = ("INT", "TERM", "HUP", "QUIT", "TSTP", "TTIN", "TTOU", "USR1", "USR2"
 _POLL_SECONDS = 0.004
 _MASTER_SECONDS = 0.1
 _LAST_STOPS = 4
+_LAST_STOP_SECONDS = 0.05
 
 
 class DriverNode:
@@ -30,6 +30,7 @@ class DriverNode:
     def __init__(self, driver: LiveDriver, image_topic: str, command_topic: str, clock_topic: str) -> None:
         self._watchdog = Watchdog()
         self._loop = ControlLoop(driver, self._watchdog)
+        self._controls = driver.controls
         self._ending = False
         self._error: Exception | None = None
         self._said = self._loop.stopped_because
@@ -77,9 +78,8 @@ class DriverNode:
             self._said = reason
             print(f"Stopped: {reason}." if reason else "Driving.", file=sys.stderr)
 
-    def _send(self, command: tuple[float, float]) -> None:
-        twist = Twist()
-        twist.linear.x, twist.angular.z = command
+    def _send(self, command: tuple[float, ...]) -> None:
+        twist = twist_message(command, self._controls)
         with self._sending:
             # Another thread may have halted while the policy was deciding.
             if not self._halted:
@@ -94,7 +94,7 @@ class DriverNode:
             # Publishing only queues the message, so it needs time to leave.
             for _ in range(_LAST_STOPS):
                 self._commands.publish(Twist())
-                time.sleep(STEP_S)
+                time.sleep(_LAST_STOP_SECONDS)
 
 
 def drive(policy: Policy, image_topic: str, command_topic: str, clock_topic: str) -> None:

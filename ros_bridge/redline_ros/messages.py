@@ -1,12 +1,26 @@
 """Between our values and ROS's standard messages."""
 
 import math
+from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
+from redline.driving.vehicles.base import Control
 from redline.errors import UserError
-from redline_ros.ros import Header, Image, Point, Point32, Polygon, PolygonStamped, Pose, Quaternion, rospy
+from redline_ros.ros import (
+    Header,
+    Image,
+    Point,
+    Point32,
+    Polygon,
+    PolygonStamped,
+    Pose,
+    Quaternion,
+    Twist,
+    rospy,
+)
 
 Planar = tuple[float, float, float]
 # Topics, under a simulator's namespace.
@@ -49,3 +63,16 @@ def rgb_pixels(image: Any) -> np.ndarray[Any, Any]:
     rows = np.frombuffer(image.data, np.uint8).reshape(image.height, image.step)[:, : depth * image.width]
     pixels = rows.reshape(image.height, image.width, depth)
     return pixels if image.encoding == "rgb8" else np.ascontiguousarray(pixels[..., order])
+
+
+def command_in(twist: Any, controls: Sequence[Control]) -> tuple[float, ...]:
+    return tuple(attrgetter(control.twist_field)(twist) for control in controls)
+
+
+def twist_message(command: Sequence[float], controls: Sequence[Control]) -> Any:
+    """A control that the command leaves out is zero."""
+    twist = Twist()
+    for control, value in zip(controls, command, strict=False):
+        part, axis = control.twist_field.split(".")
+        setattr(getattr(twist, part), axis, value)
+    return twist

@@ -17,11 +17,10 @@ import numpy as np
 
 from redline.driving.scene import Scene
 from redline.driving.sensors import laser
-from redline.driving.setup import body_rules
-from redline.driving.state import DRIVE, RULES
-from redline.driving.vehicles.base import STEP_S, apply_limits
-from redline.kernels.jit import new_record
+from redline.driving.spec import DEFAULT_PERIOD_S
+from redline.driving.vehicles.base import Vehicle, actuate
 from redline.runtime.service import log_as_json, show_life
+from redline.spec.laps import DEFAULT_CAR, VEHICLES
 from redline_gazebo.child import ChildError
 from redline_gazebo.server import GazeboServer, Moment, gazebo_prefix
 from redline_gazebo.world import Quality
@@ -46,7 +45,7 @@ class SimulatorNode:
         self._loaded = b""
         self._holder, self._held_until = "", 0.0
         self._now = 0
-        self._drive, self._rules = new_record(DRIVE), new_record(RULES)
+        self._fit(DEFAULT_CAR, DEFAULT_PERIOD_S)
         self._running = threading.Event()
         self._clock = publisher(clock_topic, Clock)
         kinds = {
@@ -73,6 +72,13 @@ class SimulatorNode:
                 f"{namespace}/{name}", Trigger, lambda request, action=action: self._serve(action, request)
             )
         threading.Thread(target=self._run_freely, daemon=True).start()
+
+    def _fit(self, car: str, period_s: float) -> None:
+        """The car that free running moves. In lock-step the worker has applied its limits already."""
+        self._vehicle: Vehicle = VEHICLES[car]
+        self._params = self._vehicle.params(period_s)
+        self._states = np.zeros(1, self._vehicle.state_dtype)
+        self._period_s = period_s
 
     def _may(self, request: Any) -> bool:
         return self._holder in ("", caller_of(request)) or time.monotonic() > self._held_until
@@ -127,10 +133,7 @@ class SimulatorNode:
         if scene != self._loaded or not self._gazebo().alive:
             self.close()
             self._server, self._loaded = GazeboServer(Scene.from_bytes(scene), self._quality), scene
-            self._drive, self._rules = (
-                new_record(DRIVE),
-                new_record(RULES, **body_rules(self._server.scene.car)),
-            )
+            self._fit(self._server.scene.car, self._server.scene.period_s)
 
     def reset(self) -> None:
         track = self._gazebo().scene.track
@@ -144,8 +147,7 @@ class SimulatorNode:
         return all(map(math.isfinite, pose)) and self._serve(lambda _: self._place(*pose), request)[0]
 
     def _place(self, x: float, y: float, yaw: float) -> None:
-        drive = self._drive
-        drive.v = drive.w = drive.command_v = drive.command_w = 0.0
+        self._states[:] = 0
         self._publish(self._gazebo().place(x, y, yaw), 0.0, 0.0)
 
     def _on_step(self, command: Any) -> None:
@@ -158,9 +160,9 @@ class SimulatorNode:
                 self._step(command.twist.linear.x, command.twist.angular.z)
 
     def _on_command(self, twist: Any) -> None:
-        command = (twist.linear.x, twist.angular.z)
+        command = messages.command_in(twist, self._vehicle.controls)
         if self._may(twist) and all(map(math.isfinite, command)):
-            self._drive.command_v, self._drive.command_w = command
+            self._states["command"] = command
 
     def _step(self, v: float, w: float) -> None:
         if not math.isfinite(v + w):
@@ -175,19 +177,20 @@ class SimulatorNode:
             began = time.monotonic()
             with self._lock:
                 if self._running.is_set():
-                    apply_limits(self._rules, self._drive)
-                    self._step(float(self._drive.v), float(self._drive.w))
-            time.sleep(max(began + STEP_S - time.monotonic(), 0.001))
+                    state = self._states[0]
+                    actuate(self._params, state)
+                    self._step(float(state.car.v), float(state.car.w))
+            time.sleep(max(began + self._period_s - time.monotonic(), 0.001))
 
     def _publish(self, moment: Moment, v: float, w: float) -> None:
         # Our own count, because Gazebo's clock starts again with each scene.
-        now = self._now = self._now + round(STEP_S * 1e9)
+        now = self._now = self._now + round(self._period_s * 1e9)
         if moment.image is not None:
             topic = messages.ROWS if self._gazebo().scene.rows else messages.FRAME
             self._out[topic].publish(messages.image_message(now, moment.image))
         if moment.ranges is not None:
             angles = (laser.ANGLES[0], laser.ANGLES[-1], laser.ANGLES[1] - laser.ANGLES[0])
-            limits = (0, STEP_S, laser.MIN_M, laser.MAX_M)
+            limits = (0, self._period_s, laser.MIN_M, laser.MAX_M)
             self._out[messages.SCAN].publish(
                 messages.header(now, "laser"), *angles, *limits, moment.ranges, []
             )

@@ -7,7 +7,7 @@ import pytest
 from harness.driver_rig import is_listed, robot_node
 from harness.inputs import UTM, example_circuit
 from harness.servers import gazebo_is_up, ros_command
-from redline.driving.referee import place
+from redline.driving.episodes import place
 from redline.driving.sensors import laser
 from redline.spec.options import ImportOptions
 from tests.support import Command, finish, outline_csv, simulation, wait_for

@@ -15,7 +15,8 @@ from redline.driving.scene import Scene
 from redline.driving.tracks import CIRCUITS
 from redline.driving.tracks.builtin import builtin_track
 from redline.errors import SimulatorBusyError, SimulatorLostError
-from redline.spec.options import ImportOptions, LapRequest
+from redline.spec.laps import LapRequest
+from redline.spec.options import ImportOptions
 from redline_ros.client import GazeboLease, GazeboSimulator
 from tests.support import (
     SHAPES,

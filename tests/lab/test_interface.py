@@ -18,8 +18,9 @@ from redline.formats.arrays import fingerprint
 from redline.lab import Lab
 from redline.learning.policy import Policy
 from redline.results import METHODS
+from redline.spec.laps import LapRequest
 from redline.spec.limits import MAX_STEPS
-from redline.spec.options import FrameOptions, ImportOptions, LapRequest, Listing, Ranking, TokenRequest
+from redline.spec.options import FrameOptions, ImportOptions, Listing, Ranking, TokenRequest
 from redline.spec.questions import Question
 from redline_lab.store_lab import StoreLab
 from tests.lab.conftest import QUOTA

@@ -10,7 +10,7 @@ from harness.command import ROOT, Command, finish, missing, wait_for
 from harness.servers import healthy
 from redline.errors import ConflictError, UserError
 from redline.spec.experiment_file import read_experiment
-from redline.spec.options import LapRequest
+from redline.spec.laps import LapRequest
 from redline_cli.backups import backup, restore
 from tests.readme import SERVER, follow
 

@@ -8,7 +8,8 @@ from sqlalchemy import func, select
 from harness.command import finish
 from harness.inputs import SHAPES, outline_csv
 from redline.errors import FieldError
-from redline.spec.options import ImportOptions, LapRequest, Ranking
+from redline.spec.laps import LapRequest
+from redline.spec.options import ImportOptions, Ranking
 from redline.spec.questions import Question
 from redline_db.models import ContentRow, TrackRow
 from redline_trainer.runner.embedded import work_through

@@ -19,7 +19,8 @@ import psycopg
 import pytest
 
 from redline.formats.arrays import fingerprint
-from redline.spec.options import LapRequest, Listing, Ranking
+from redline.spec.laps import LapRequest
+from redline.spec.options import Listing, Ranking
 from redline.spec.questions import Question
 from redline_db.database import Database
 from redline_lab.store_lab import StoreLab

@@ -7,10 +7,10 @@ import jax
 import numba
 import pytest
 
-from redline.kernels.jit import timing_compilation
+from redline.cards.trainer import CardTrainer
+from redline.kernels.timing import timing_compilation
 from redline.spec.experiment import parse_run
 from redline_lab.queue.leases import TrainingProgress
-from redline_trainer.agents.card_trainer import CardTrainer
 from redline_trainer.runner import training
 from tests.support import trainer_for
 
@@ -50,6 +50,6 @@ def test_epsilon_follows_a_budget_in_seconds(monkeypatch, own, decays):
     spec = parse_run({"task": "chefs_hat", "agent": SMALL | {"kind": "dqn"} | own, "seconds": 60})
     trainer = CardTrainer(spec, None)
     monkeypatch.setattr(training, "time", SimpleNamespace(monotonic=lambda: trainer.steps / 4))
-    heartbeat = SimpleNamespace(effort=TrainingProgress(), check=lambda: None, save=lambda _: None)
+    heartbeat = SimpleNamespace(progress=TrainingProgress(), check=lambda: None, save=lambda _: None)
     training.train(spec, trainer, heartbeat)
     assert trainer.summary().final_epsilon == pytest.approx(0.03 if decays else 1, abs=0.001)

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from redline_trainer.agents.load import deep_trainer
 
 from redline.driving.tracks.builtin import builtin_track
 from redline.formats.arrays import fingerprint, pack, unpack
@@ -10,7 +9,6 @@ from redline.networks import greedy_actions
 from redline.spec.agents import DqnAgent, PpoAgent
 from redline_trainer.agents.dqn import double_q_target
 from redline_trainer.agents.evolution import centred_ranks
-from redline_trainer.agents.load import deep_trainer
 from redline_trainer.agents.ppo import gae
 from redline_trainer.agents.replay import ReplayBuffer
 from tests.support import drive_laps, finish, trained, trainer_for

@@ -2,17 +2,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from redline_trainer.agents.updates import step_size, td_target
 
-from redline.driving.state import DRIVE, Ending
+from redline.driving.state import Ending
 from redline.driving.tracks import CIRCUITS
 from redline.driving.tracks.builtin import builtin_track
 from redline.formats.arrays import fingerprint, pack, unpack
-from redline.kernels.jit import new_record
 from redline.learning.policy import Policy
 from redline.spec.experiment import plan_experiment
 from redline.spec.experiment_file import read_experiment
-from redline_trainer.agents.tabular import SETTINGS, update
+from redline_trainer.agents.tabular import step_size, td_target, update
 from tests.support import ROOT, SHAPES, drive_laps, shape, shared_data, track_from, trained, trainer_for
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from redline.driving.controllers.table import empty_policy
-from redline.driving.sensors.camera import ROW_STATES
+from redline.driving.sensors.sectors import ROW_STATES
 from tests.support import trainer_for
 
 # In every state. The step pays 10, and both the learning rate and the discount are a half.

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, get_args
 
 from fastapi import APIRouter, Query, Request, Response
 
-from redline.driving.spec import Car, SimulatorName
 from redline.reporting.summaries import grouped_table, runs_table, tables_of
 from redline.results import UNFINISHED, State
+from redline.spec.laps import VEHICLES, SimulatorName
 from redline.spec.options import Listing, Ranking
 from redline_api.pages.rendering import page, redirect
 from redline_api.rest.common import Lab
@@ -68,7 +68,7 @@ def leaderboards(
     ranking = Ranking.checked(car=car, simulator=simulator, limit=50)
     choices = {
         "tracks": sorted({track, *(each.name for each in lab.tracks())}),
-        "cars": get_args(Car),
+        "cars": VEHICLES.names(),
         "simulators": get_args(SimulatorName),
     }
     return page(

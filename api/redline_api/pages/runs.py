@@ -10,13 +10,13 @@ from redline.driving.sensors.render import view_from
 from redline.driving.sensors.vision import line_points
 from redline.driving.spec import DrivingSpec
 from redline.driving.tracks.track import Track
-from redline.driving.vehicles.base import STEP_S
 from redline.errors import NotFoundError, UserError
 from redline.formats.arrays import Array
 from redline.reporting.figures.run import figures_of, request_of
 from redline.reporting.summaries import beside_pid
 from redline.results import Explanation, Lap, Run
 from redline.spec.questions import Question
+from redline.tasks import TASKS
 from redline_api.pages.rendering import page
 from redline_api.rest.common import Lab
 from redline_lab.store_lab import StoreLab
@@ -32,16 +32,15 @@ _MAP_POINTS = 1500
 def run_page(request: Request, lab: Lab, run_id: str) -> Response:
     run = lab.run(run_id)
     laps = [(lap, *beside_pid(lab, run, lap)) for lap in run.laps]
-    return page(request, "run", run=run, laps=laps, figures=figures_of(lab, run))
+    task = TASKS[run.spec["task"]]
+    return page(request, "run", run=run, task=task, laps=laps, figures=figures_of(lab, run))
 
 
 def _drive(lab: StoreLab, run_id: str, position: int) -> tuple[Run, Lap, Track, Array]:
     run = lab.run(run_id)
     if position >= len(run.laps):
         raise NotFoundError(f"run {run.id} has {len(run.laps)} laps")
-    request = request_of(run, position)
-    trace = lab.explainer(run.id).path(request, request.track)
-    return run, run.laps[position], lab.geometry(request.track), trace
+    return run, run.laps[position], *lab.drive(run.id, request_of(run, position))
 
 
 def _outline(x: Array, y: Array) -> str:
@@ -63,28 +62,29 @@ def lap_replay(request: Request, lab: Lab, run_id: str, position: Index) -> Resp
         "dot": 0.014 * (high - low).max(),
     }
     first = begins if lap.completed else max(last - _BEFORE_FAILURE_STEPS, 0)
-    return page(request, "lap", run=run, lap=lap, drawing=drawing, last=last, first=first)
+    pause = round(1000 * DrivingSpec.checked(**run.spec).period_s)
+    return page(request, "lap", run=run, lap=lap, drawing=drawing, last=last, first=first, pause=pause)
 
 
 @router.get("/laps/{position}/view")
 def lap_view(request: Request, lab: Lab, run_id: str, position: Index, step: Step) -> Response:
-    trace = _drive(lab, run_id, position)[3]
+    run, _, _, trace = _drive(lab, run_id, position)
+    spec = DrivingSpec.checked(**run.spec)
     step = min(step, len(trace) - 1)
     # A row holds the speeds that led to it, so the next one has those chosen here.
     following = trace[step + 1] if step + 1 < len(trace) else None
     frame = request.url.path.removesuffix("view") + f"frame?step={step}"
-    return page(
-        request, "lap_view", pose=trace[step], following=following, seconds=step * STEP_S, frame=frame
-    )
+    return page(request, "lap_view", pose=trace[step], following=following, spec=spec, step=step, frame=frame)
 
 
 @router.get("/laps/{position}/frame")
 def lap_frame(lab: Lab, run_id: str, position: Index, step: Step) -> Response:
     run, _, track, trace = _drive(lab, run_id, position)
-    frame, rows = view_from(track, trace[min(step, len(trace) - 1)]), DrivingSpec.checked(**run.spec).rows
-    return Response(
-        png_bytes(overlay(frame, rows, line_points(frame, rows)) if rows else frame), media_type="image/png"
-    )
+    spec = DrivingSpec.checked(**run.spec)
+    frame = view_from(track, trace[min(step, len(trace) - 1)], spec.camera)
+    if spec.rows:
+        frame = overlay(frame, spec.rows, line_points(frame, spec.rows, spec.camera))
+    return Response(png_bytes(frame), media_type="image/png")
 
 
 def _why(request: Request, lab: StoreLab, run_id: str, **question: object) -> Response:

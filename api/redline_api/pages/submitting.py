@@ -3,31 +3,38 @@
 import hashlib
 import re
 import secrets
-from typing import Annotated, Any
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, get_args
 
 from fastapi import APIRouter, Depends, Request, Response
 from starlette.datastructures import FormData
 
+from redline.driving.controllers.base import DRIVERS
+from redline.driving.sensors.base import SENSORS
+from redline.driving.spec import ACTION_SETS
 from redline.errors import FieldError, UserError
 from redline.spec.base import overlay
 from redline.spec.experiment import with_key
 from redline.spec.experiment_file import decode_experiment
+from redline.spec.laps import POINT_ROWS, VEHICLES, SimulatorName
 from redline.spec.limits import MAX_RUNS
+from redline.tasks import TASKS
 from redline_api.pages.rendering import page, redirect
 from redline_api.rest.common import Lab
 from redline_api.rest.experiments import WAKES
 from redline_lab.store_lab import StoreLab
 
 router = APIRouter()
-_CHOICES = {
-    "task": ("Task", ["line_following", "chefs_hat"]),
-    "agent.kind": ("Agent", ["q_learning", "sarsa", "pid", "dqn", "ppo", "es"]),
-    "track": ("Train on", []),
-    "car": ("Car", ["planar", "racer", "turtlebot"]),
-    "perception.kind": ("Sensor", ["line", "laser", "pixels"]),
-    "perception.points": ("Line points", ["1", "2", "3"]),
-    "actions": ("Actions", ["simple", "medium", "hard", "continuous"]),
-    "simulator": ("Simulator", ["fast", "gazebo"]),
+# Each key's label, and what lists its choices.
+_CHOICES: dict[str, tuple[str, Callable[[StoreLab], Iterable[object]]]] = {
+    "task": ("Task", lambda _: TASKS),
+    "agent.kind": ("Agent", lambda _: DRIVERS.names()),
+    "track": ("Train on", lambda lab: (track.name for track in lab.tracks())),
+    "car": ("Car", lambda _: VEHICLES.names()),
+    "perception.kind": ("Sensor", lambda _: SENSORS.names()),
+    "perception.points": ("Line points", lambda _: POINT_ROWS),
+    "actions": ("Actions", lambda _: ACTION_SETS),
+    "simulator": ("Simulator", lambda _: get_args(SimulatorName)),
 }
 _TYPED = ("name", "steps", "seed")
 
@@ -57,7 +64,7 @@ def _body(form: FormData) -> dict[str, Any]:
 
 
 def _show(request: Request, lab: StoreLab, form: FormData, **context: Any) -> Response:
-    choices = _CHOICES | {"track": ("Train on", [track.name for track in lab.tracks()])}
+    choices = {key: (label, list(map(str, listed(lab)))) for key, (label, listed) in _CHOICES.items()}
     return page(request, "submit", form=form, choices=choices, **{"errors": {}, "size": None} | context)
 
 

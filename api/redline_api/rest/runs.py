@@ -3,11 +3,11 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
-from redline.driving.table_export import q_table_csv
 
+from redline.driving.q_table import q_table_csv
 from redline.formats.arrays import pack
 from redline.results import Episodes, Experiment, Lap, QTable, Run
-from redline.spec.options import LapRequest
+from redline.spec.laps import LapRequest
 from redline_api.rest.common import CsvResponse, Lab
 from redline_api.rest.experiments import WAKES
 

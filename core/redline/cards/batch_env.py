@@ -1,32 +1,40 @@
 """A `BatchEnv` of card tables, with the learner in one seat at each."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from redline.cards.deal import deal, is_over, new_games, winner
 from redline.cards.moves import ACTIONS, SEATS
-from redline.cards.play import list_moves, play, usable_jokers
+from redline.cards.play import Game, list_moves, play, usable_jokers
 from redline.cards.players import HIGHEST, Network, Player, scripted_move
 from redline.cards.spec import CardsSpec, Seating
 from redline.cards.view import RICH, WIDTHS, new_moves, observe
-from redline.driving.records import HISTORY_ENTRIES, add_episodes
-from redline.driving.state import EPISODES, TALLY
-from redline.formats.arrays import Arrays
-from redline.kernels.jit import Array, Record, inlined, kernel, new_record, new_records, record_type
+from redline.formats.arrays import Array, Arrays
+from redline.kernels.jit import inlined, kernel
+from redline.kernels.records import Record, array_of
 from redline.kernels.rng import randint
 from redline.learning.batch_env import Transition
+from redline.learning.history import HISTORY_ENTRIES, EpisodeTotals, Tally, add_episodes
 from redline.results import Training
 
 # A seat's number is a script's, or this for the learner's own seat, or above it for a network.
 _OWN = HIGHEST + 1
 _ENDED = -1
-_TABLE = record_type(
-    seat="i8", lineup="i8",
-    waiting="i8", action="i8",  # whose move is needed; and the move, once given
-    steps="i8", episodes="i8", wins="i8", games=("i8", SEATS),  # games won, counted from the own seat
-)  # fmt: skip
+
+
+class _Table(Record):
+    seat: int
+    lineup: int
+    # Whose move is needed; and the move, once given.
+    waiting: int
+    action: int
+    steps: int
+    episodes: int
+    wins: int
+    # Games won, counted from the own seat.
+    games: Annotated[Array, ("i8", SEATS)]
 
 
 class _Batch(NamedTuple):
@@ -44,7 +52,7 @@ class _Batch(NamedTuple):
 
 
 @inlined
-def _play_until_needed(batch: _Batch, game: Record, table: Record) -> int:
+def _play_until_needed(batch: _Batch, game: Game, table: _Table) -> int:
     """Make scripted and forced moves. Returns the number of the player who must decide, or `_ENDED`."""
     # Without roles nothing follows from the lower places, so they are not played for.
     while game.finished < (SEATS if batch.roles else 1):
@@ -115,12 +123,12 @@ class CardsBatchEnv:
         self.observations = self.rich[:, : WIDTHS[spec.observation]]
         self.masks = np.ones((size, ACTIONS), bool)
         self.games = new_games(size, spec.rules, seed)
-        self.tables = new_records(_TABLE, size)
+        self.tables = _Table.zeros(size)
         self._batch = _Batch(
             self.games, self.tables, np.array(lineups), roles, new_moves(), self.rich, self.masks
         )
-        self._tally = new_record(TALLY, per_entry=1)
-        self._history = new_records(EPISODES, HISTORY_ENTRIES)
+        self._tally = Tally.blank(per_entry=1)
+        self._history = EpisodeTotals.zeros(HISTORY_ENTRIES)
 
     def _number(self, player: Player) -> int:
         if isinstance(player, int):
@@ -180,7 +188,7 @@ class CardsBatchEnv:
 
     def state(self) -> Arrays:
         parts = {"games": self.games, "tables": self.tables, "seen": self.rich, "masks": self.masks}
-        return parts | {"tally": self._tally.base, "history": self._history}
+        return parts | {"tally": array_of(self._tally), "history": self._history}
 
     def summary(self) -> Training:
         games = self.tables["games"].sum(axis=0).tolist()

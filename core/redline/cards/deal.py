@@ -3,8 +3,9 @@
 import numpy as np
 
 from redline.cards.moves import DECK, HAND, JOKER, SEATS
-from redline.cards.play import GAME, clear_board
-from redline.kernels.jit import Array, Record, inlined, kernel, new_records
+from redline.cards.play import Game, clear_board
+from redline.formats.arrays import Array
+from redline.kernels.jit import inlined, kernel
 from redline.kernels.rng import randint, random_state
 
 TARGET_POINTS = 15
@@ -17,7 +18,7 @@ _ALL_SEATS = 0b1111
 
 def new_games(count: int, rules: str, seed: int) -> Array:
     """(count,) game records, not yet dealt, each with a random state of its own."""
-    games = new_records(GAME, count)
+    games = Game.zeros(count)
     games["faithful"] = rules == "gym-2.4"
     rng = np.random.default_rng(random_state(seed, _CARDS_STREAM))
     games["random"] = rng.integers(2**64, size=count, dtype="u8")
@@ -25,7 +26,7 @@ def new_games(count: int, rules: str, seed: int) -> Array:
 
 
 @inlined
-def sort_slots(game: Record, seat: int) -> None:
+def sort_slots(game: Game, seat: int) -> None:
     slot = 0
     for value in range(1, JOKER + 1):
         for _ in range(game.counts[seat, value]):
@@ -34,7 +35,7 @@ def sort_slots(game: Record, seat: int) -> None:
 
 
 @inlined
-def _shuffle(game: Record) -> None:
+def _shuffle(game: Game) -> None:
     for seat in range(SEATS):
         game.sizes[seat] = 0
         for value in range(JOKER + 1):
@@ -51,7 +52,7 @@ def _shuffle(game: Record) -> None:
 
 
 @inlined
-def _hand_over(game: Record, seat: int, given: int, received: int) -> None:
+def _hand_over(game: Game, seat: int, given: int, received: int) -> None:
     game.counts[seat, given] -= 1
     game.counts[seat, received] += 1
     for slot in range(HAND):
@@ -61,7 +62,7 @@ def _hand_over(game: Record, seat: int, given: int, received: int) -> None:
 
 
 @kernel
-def exchange(game: Record, chef_first: int, chef_second: int, sous_chefs: int) -> None:
+def exchange(game: Game, chef_first: int, chef_second: int, sous_chefs: int) -> None:
     """Swap these cards for the lower roles' strongest. `slots` must hold the sorted hands as dealt."""
     chef = game.order[CHEF]
     sous_chef = game.order[SOUS_CHEF]
@@ -78,7 +79,7 @@ def exchange(game: Record, chef_first: int, chef_second: int, sous_chefs: int) -
 
 
 @inlined
-def _special_action(game: Record) -> int:
+def _special_action(game: Game) -> int:
     """Whoever holds both jokers calls the one that helps them. A chef or sous-chef wants the exchange."""
     if game.faithful:
         return 0
@@ -88,7 +89,7 @@ def _special_action(game: Record) -> int:
 
 
 @inlined
-def _opener(game: Record) -> int:
+def _opener(game: Game) -> int:
     if game.faithful:
         seat = randint(game, SEATS)
         while game.counts[seat, JOKER] == 0:
@@ -104,7 +105,7 @@ def _opener(game: Record) -> int:
 
 
 @kernel
-def open_match(game: Record, opener: int) -> None:
+def open_match(game: Game, opener: int) -> None:
     clear_board(game)
     game.turn = opener
     game.opening = True
@@ -114,12 +115,12 @@ def open_match(game: Record, opener: int) -> None:
 
 
 @inlined
-def is_over(game: Record) -> bool:
+def is_over(game: Game) -> bool:
     return bool(max(game.scores[0], game.scores[1], game.scores[2], game.scores[3]) >= TARGET_POINTS)
 
 
 @inlined
-def winner(game: Record) -> int:
+def winner(game: Game) -> int:
     """The highest total, with ties going to the better place in the last match."""
     best = game.order[0]
     for seat in game.order:
@@ -129,7 +130,7 @@ def winner(game: Record) -> int:
 
 
 @kernel
-def deal(game: Record, new_game: bool) -> None:
+def deal(game: Game, new_game: bool) -> None:
     """Begin a match. Unless it begins a game, the last one's places are its roles."""
     _shuffle(game)
     game.unsorted = 0

@@ -8,11 +8,10 @@ from pettingzoo import AECEnv
 
 from redline.cards.deal import deal, is_over, new_games
 from redline.cards.moves import ACTIONS, SEATS, card_names
-from redline.cards.play import play
+from redline.cards.play import Game, play
 from redline.cards.spec import CardsSpec
 from redline.cards.view import PLAIN, STANDARD, WIDTHS, board_of, hand_of, look_at
 from redline.errors import FieldError, UserError
-from redline.kernels.jit import Record
 
 _MAX_OBS = 5.0
 
@@ -93,8 +92,9 @@ class ChefsHatEnv(AECEnv):  # type: ignore[misc]
         self._games = new_games(1, rules, seed)
 
     @property
-    def game(self) -> Record:
-        return self._games[0]
+    def game(self) -> Game:
+        game: Game = self._games[0]
+        return game
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]

@@ -6,6 +6,7 @@ import numpy as np
 
 from redline.cards.batch_env import CardsBatchEnv
 from redline.cards.deal import new_games, open_match
+from redline.cards.matches import sample_match
 from redline.cards.moves import ACTIONS, COPIES, HAND, JOKER, PARTS, SEATS, action_name
 from redline.cards.players import Network, Player
 from redline.cards.spec import CardsSpec
@@ -13,6 +14,7 @@ from redline.cards.view import STANDARD, look_at
 from redline.errors import FieldError, UserError
 from redline.explain.task import ExplainableTask, StateBatch
 from redline.formats.arrays import Array
+from redline.kernels.records import array_of
 from redline.learning.batch_env import Transition
 from redline.networks import ACTOR, forward
 from redline.spec.questions import Question
@@ -88,13 +90,13 @@ class ExplainablePlayer(ExplainableTask):
         self.final_reward = spec.reward.win * scale if spec.agent.has_values else None
         self.labels = [action_name(action) for action in range(ACTIONS)]
 
-    def arena(self, size: int, seed: int) -> CardsBatchEnv:
+    def batch_env(self, size: int, seed: int) -> CardsBatchEnv:
         return CardsBatchEnv(self._spec, self._spec.seatings, self._players, size, seed, roles=False)
 
     def succeeded(self, transition: Transition) -> Array:
         return np.asarray(transition.rewards > 0)
 
-    def _situations(self, games: Array, seen: Array, masks: Array) -> StateBatch:
+    def _states_of(self, games: Array, seen: Array, masks: Array) -> StateBatch:
         scores = forward(self._own.arrays, ACTOR, seen[:, : self._own.width])
         legal = np.where(masks, scores, -np.inf)
         if self.final_reward is None:
@@ -107,8 +109,8 @@ class ExplainablePlayer(ExplainableTask):
             np.hstack([held, seen[:, STANDARD:]]), keys, masks, legal.argmax(axis=1), scores, actions
         )
 
-    def situations(self, arena: CardsBatchEnv, which: Array) -> StateBatch:
-        return self._situations(arena.games[which], arena.rich[which], arena.masks[which])
+    def states_of(self, env: CardsBatchEnv, which: Array) -> StateBatch:
+        return self._states_of(env.games[which], env.rich[which], env.masks[which])
 
     def option_features(self, features: Array, options: Array) -> Array:
         """The move, and the hand that it leaves."""
@@ -130,7 +132,14 @@ class ExplainablePlayer(ExplainableTask):
 
     def at_games(self, games: Array) -> StateBatch:
         seen, masks = map(np.array, zip(*map(look_at, games), strict=True))
-        return self._situations(games, seen, masks)
+        return self._states_of(games, seen, masks)
+
+    def at_turn(self, match: int, step: int) -> StateBatch:
+        games = [game for game, _, _ in sample_match(self._spec, self._players, match)]
+        own = [at for at, game in enumerate(games) if game.turn == 0]
+        if step not in own:
+            raise FieldError("step", f"should be one of the agent's turns: {own}")
+        return self.at_games(array_of(games[step]))
 
     def in_position(self, question: Question) -> StateBatch:
         return self.at_games(_positions(self._spec.rules, question))

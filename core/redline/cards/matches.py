@@ -7,11 +7,11 @@ import numpy as np
 from redline.cards.batch_env import CardsBatchEnv
 from redline.cards.deal import deal, new_games
 from redline.cards.moves import SEATS
-from redline.cards.play import play
+from redline.cards.play import Game, play
 from redline.cards.players import Player, move_of, scripted_move
 from redline.cards.spec import CardsSpec, Seating, seating_of
 from redline.cards.view import new_moves
-from redline.kernels.jit import Record
+from redline.kernels.records import copy_record
 from redline.learning.intervals import wilson
 from redline.results import Matches
 
@@ -60,7 +60,7 @@ def play_matches(spec: CardsSpec, players: Mapping[str, Player], opponents: str 
 
 def sample_match(
     spec: CardsSpec, players: Mapping[str, Player], number: int
-) -> Iterator[tuple[Record, str, int]]:
+) -> Iterator[tuple[Game, str, int]]:
     """Each turn's position, player and move, up to first place. The run's own player has seat 0."""
     game = new_games(1, spec.rules, number)[0]
     names = ("self", *spec.seatings[number % len(spec.seatings)])
@@ -69,6 +69,6 @@ def sample_match(
     while not game.finished:
         name = names[game.turn]
         action = move_of(players[name], game)
-        position = game.base.copy()[0]
+        position = copy_record(game)
         yield position, name, action
         play(game, action)

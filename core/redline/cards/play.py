@@ -1,7 +1,11 @@
 """A match of Chef's Hat, move by move. A game is one record, so a batch of them is an array."""
 
+from typing import Annotated, Any
+
 from redline.cards.moves import HAND, JOKER, LONE_JOKER, PARTS, PASS, SEATS
-from redline.kernels.jit import Array, Record, inlined, record_type
+from redline.formats.arrays import Array
+from redline.kernels.jit import inlined
+from redline.kernels.records import RandomState, Record
 
 # The value of an empty board, which every card beats.
 EMPTY = 13
@@ -9,17 +13,35 @@ BOARD_SLOTS = 11
 # A card table that only passes would never finish. After this many empty pizzas the leader must discard.
 _PATIENCE = (1, 50)
 
-GAME = record_type(
-    faithful="?",  # plays as chefshatgym 2.4 does, faults included
-    counts=("u1", (SEATS, JOKER + 1)), sizes=("u1", SEATS),
-    slots=("u1", (SEATS, HAND)), unsorted="i8",  # hands in the order that an exchange left them
-    board=("u1", HAND), board_value="i8", board_size="i8",
-    turn="i8", opening="?", last_discarder="i8", idle="i8", discarded="?",
-    live="i8", passed="i8", moved="i8",  # a bit for each seat
-    order=("u1", SEATS), finished="i8",  # seats from first place down; the next match's roles
-    scores=("i8", SEATS), matches="i8", special="i8",
-    random="u8",
-)  # fmt: skip
+
+class Game(Record):
+    # Whether it plays as chefshatgym 2.4 does, faults included.
+    faithful: bool
+    # Each hand: its copies of each value, and its size.
+    counts: Annotated[Any, ("u1", (SEATS, JOKER + 1))]
+    sizes: Annotated[Any, ("u1", SEATS)]
+    # Hands in the order that an exchange left them, and a bit for each seat whose hand is still so.
+    slots: Annotated[Any, ("u1", (SEATS, HAND))]
+    unsorted: int
+    board: Annotated[Any, ("u1", HAND)]
+    board_value: int
+    board_size: int
+    turn: int
+    opening: bool
+    last_discarder: int
+    idle: int
+    discarded: bool
+    # A bit for each seat.
+    live: int
+    passed: int
+    moved: int
+    # Seats from first place down, which are the next match's roles.
+    order: Annotated[Any, ("u1", SEATS)]
+    finished: int
+    scores: Annotated[Any, ("i8", SEATS)]
+    matches: int
+    special: int
+    random: RandomState
 
 
 @inlined
@@ -28,20 +50,20 @@ def action_index(value: int, copies: int, jokers: int) -> int:
 
 
 @inlined
-def may_pass(game: Record) -> bool:
+def may_pass(game: Game) -> bool:
     if game.opening:
         return bool(game.faithful)
     return bool(game.board_size > 0 or game.idle < _PATIENCE[int(game.faithful)])
 
 
 @inlined
-def usable_jokers(game: Record) -> int:
+def usable_jokers(game: Game) -> int:
     held = int(game.counts[game.turn, JOKER])
     return min(held, 1) if game.faithful and not game.opening else held
 
 
 @inlined
-def list_moves(game: Record, jokers: int, moves: Array) -> int:
+def list_moves(game: Game, jokers: int, moves: Array) -> int:
     """Write the legal actions in rising order, with up to `jokers` jokers. Returns how many there are."""
     hand = game.counts[game.turn]
     count = 0
@@ -71,7 +93,7 @@ def _next_among(seats: int, after: int) -> int:
 
 
 @inlined
-def clear_board(game: Record) -> None:
+def clear_board(game: Game) -> None:
     game.board_value = EMPTY
     game.board_size = 0
     game.passed = 0
@@ -80,7 +102,7 @@ def clear_board(game: Record) -> None:
 
 
 @inlined
-def _discard(game: Record, action: int) -> None:
+def _discard(game: Game, action: int) -> None:
     seat = game.turn
     value = PARTS[action, 0]
     copies = PARTS[action, 1]
@@ -109,7 +131,7 @@ def _discard(game: Record, action: int) -> None:
 
 
 @inlined
-def _finish(game: Record, seat: int) -> None:
+def _finish(game: Game, seat: int) -> None:
     game.order[game.finished] = seat
     game.scores[seat] += SEATS - 1 - game.finished
     game.finished += 1
@@ -117,7 +139,7 @@ def _finish(game: Record, seat: int) -> None:
 
 
 @inlined
-def play(game: Record, action: int) -> None:
+def play(game: Game, action: int) -> None:
     """Make a legal move for the seat whose turn it is. The match is over once `finished` is 4."""
     seat = game.turn
     game.moved |= 1 << seat

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from redline.cards.moves import JOKER, LONE_JOKER, PASS
-from redline.cards.play import action_index, list_moves, usable_jokers
+from redline.cards.play import Game, action_index, list_moves, usable_jokers
 from redline.cards.spec import RIVALS, SCRIPTED, CardsSpec
 from redline.cards.view import WIDTHS, look_at, new_moves
 from redline.errors import UserError
-from redline.formats.arrays import Arrays
-from redline.kernels.jit import Array, Record, inlined
+from redline.formats.arrays import Array, Arrays
+from redline.kernels.jit import inlined
 from redline.kernels.rng import randint
 from redline.learning.policy import Policy
 from redline.networks import greedy_actions
@@ -18,7 +18,7 @@ RANDOM, HIGHEST = range(2)
 
 
 @inlined
-def scripted_move(game: Record, script: int, moves: Array) -> int:
+def scripted_move(game: Game, script: int, moves: Array) -> int:
     if script == RANDOM:
         return int(moves[randint(game, list_moves(game, usable_jokers(game), moves))])
     hand, jokers = game.counts[game.turn], usable_jokers(game)
@@ -71,7 +71,7 @@ def cast(policy: Policy, find_policy: Callable[[str], Policy]) -> dict[str, Play
     return players | {name: player_of(find_policy(name)) for name in spec.stored_opponents}
 
 
-def move_of(player: Player, game: Record) -> int:
+def move_of(player: Player, game: Game) -> int:
     if isinstance(player, int):
         return scripted_move(game, player, new_moves())
     seen, mask = look_at(game)

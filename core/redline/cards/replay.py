@@ -11,10 +11,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from redline.cards.deal import exchange, is_over, new_games, open_match
 from redline.cards.moves import COPIES, HAND, JOKER, SEATS
-from redline.cards.play import play
+from redline.cards.play import Game, play
 from redline.cards.view import PLAIN, STANDARD, board_of, hand_of, look_at
 from redline.errors import UserError
-from redline.kernels.jit import Record
 from redline.spec.base import explain
 from redline.spec.limits import MAX_MATCH_BYTES
 
@@ -65,7 +64,7 @@ def _expect(what: str, recorded: Any, expected: Any) -> None:
         raise MismatchError(f"{what}: the record has {recorded}, and the rules give {expected}")
 
 
-def _check_exchange(game: Record, given: _Exchange) -> None:
+def _check_exchange(game: Game, given: _Exchange) -> None:
     chef, sous_chef, waiter, dishwasher = (hand_of(game, seat) for seat in game.order)
     _expect("the dishwasher's cards", given.dishwasher, dishwasher[:2])
     _expect("the waiter's card", given.waiter, waiter[:1])
@@ -75,7 +74,7 @@ def _check_exchange(game: Record, given: _Exchange) -> None:
     exchange(game, *given.chef, *given.sous_chef)
 
 
-def _check_start(game: Record, match: _Match) -> None:
+def _check_start(game: Game, match: _Match) -> None:
     game.counts = [np.bincount(hand, minlength=JOKER + 1) for hand in match.dealt]
     game.slots = np.sort(match.dealt)
     game.sizes = HAND
@@ -100,7 +99,7 @@ def _check_start(game: Record, match: _Match) -> None:
     open_match(game, match.start)
 
 
-def _check_match(game: Record, match: _Match) -> None:
+def _check_match(game: Game, match: _Match) -> None:
     _check_start(game, match)
     for number, turn in enumerate(match.turns, 1):
         if game.finished == SEATS:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from redline.cards.moves import ACTIONS, COPIES, HAND, JOKER, SEATS
-from redline.cards.play import BOARD_SLOTS, EMPTY, list_moves, usable_jokers
-from redline.kernels.jit import Array, Record, inlined
+from redline.cards.play import BOARD_SLOTS, EMPTY, Game, list_moves, usable_jokers
+from redline.formats.arrays import Array
+from redline.kernels.jit import inlined
 
 PLAIN = BOARD_SLOTS + HAND
 STANDARD = PLAIN + ACTIONS
@@ -18,7 +19,7 @@ _BLOCKED = 2.0
 
 
 @inlined
-def _write_cards(game: Record, obs: Array) -> None:
+def _write_cards(game: Game, obs: Array) -> None:
     """The board and then the hand, as values over 13."""
     seat = game.turn
     obs[0] = 1.0
@@ -36,7 +37,7 @@ def _write_cards(game: Record, obs: Array) -> None:
 
 
 @inlined
-def _write_rich(game: Record, obs: Array) -> None:
+def _write_rich(game: Game, obs: Array) -> None:
     """Other hands count only as a total per value, which anyone can work out from the cards played."""
     seat = game.turn
     offset = STANDARD
@@ -67,7 +68,7 @@ def _write_rich(game: Record, obs: Array) -> None:
 
 
 @inlined
-def observe(game: Record, moves: Array, seen: Array, mask: Array) -> None:
+def observe(game: Game, moves: Array, seen: Array, mask: Array) -> None:
     """Fill an observation, (STANDARD,) or (RICH,), and the mask, (ACTIONS,). `moves` is scratch space."""
     for offset in range(len(seen)):
         seen[offset] = 0.0
@@ -90,7 +91,7 @@ def new_moves() -> Array:
     return np.zeros(ACTIONS, np.int64)
 
 
-def look_at(game: Record) -> tuple[Array, Array]:
+def look_at(game: Game) -> tuple[Array, Array]:
     """One game's rich observation, (RICH,) float32, and its mask of legal actions, (ACTIONS,)."""
     obs = np.zeros(RICH, np.float32)
     mask = np.zeros(ACTIONS, bool)
@@ -98,9 +99,9 @@ def look_at(game: Record) -> tuple[Array, Array]:
     return obs, mask
 
 
-def hand_of(game: Record, seat: int) -> list[int]:
+def hand_of(game: Game, seat: int) -> list[int]:
     return np.repeat(np.arange(JOKER + 1), game.counts[seat]).tolist()
 
 
-def board_of(game: Record) -> list[int]:
+def board_of(game: Game) -> list[int]:
     return sorted(game.board[: game.board_size].tolist())

@@ -37,7 +37,7 @@ def _reward_row(perception: Mapping[str, Any], camera: Camera, *, first: bool) -
     """The watched row that looks nearest to where the default camera's default row does."""
     usual = camera.row_like(POINT_ROWS[1][0])
     try:
-        rows = SENSORS.parse(perception).watched_rows(usual) or (usual,)
+        rows: tuple[int, ...] = SENSORS.parse(perception).watched_rows(usual) or (usual,)
     except ValueError:
         return usual
     return rows[0] if first else min(rows, key=lambda row: abs(1 / max(row, 0.5) - 1 / max(usual, 0.5)))

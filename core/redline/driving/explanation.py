@@ -41,7 +41,7 @@ class ExplainableDriver(ExplainableTask):
         self._spec = spec.model_copy(update={"episode": _DISTURBED})
         self._arrays = policy.arrays
         self._tracks = tracks
-        self._rate = spec.agent.rater(self.arena(1, 0).shared, policy.arrays)
+        self._rate = spec.agent.rater(self.batch_env(1, 0).shared, policy.arrays)
         self.random_ties = spec.agent.random_ties
         self.success = f"staying on course for {vehicle.horizon_s:g} s"
         self.horizon = round(vehicle.horizon_s / spec.period_s)
@@ -52,13 +52,13 @@ class ExplainableDriver(ExplainableTask):
             self.trials = (4000, 2000, 3000)
             self.batch = min(self.batch, _BATCH_BYTES // int(np.prod(spec.observation_shape)))
 
-    def arena(self, size: int, seed: int) -> DrivingBatchEnv:
+    def batch_env(self, size: int, seed: int) -> DrivingBatchEnv:
         return DrivingBatchEnv(self._spec.model_copy(update={"seed": seed}), self._tracks, size)
 
     def succeeded(self, transition: Transition) -> Array:
         return ~transition.terminated
 
-    def situations(self, env: DrivingBatchEnv, which: Array) -> StateBatch:
+    def states_of(self, env: DrivingBatchEnv, which: Array) -> StateBatch:
         sensed = Sensed(env.states["car"]["v"][which], env.readings[which], env.observations[which])
         features, keys, scores = self._rate(sensed)
         if env.continuous:
@@ -81,28 +81,28 @@ class ExplainableDriver(ExplainableTask):
             raise FieldError("speed", "this driver also goes by its own speed, so give it in m/s")
         if not sees_speeds and (speed, turn) != (None, None):
             raise FieldError("turn" if speed is None else "speed", "this driver does not see its own speeds")
-        env = self.arena(1, 0)
+        env = self.batch_env(1, 0)
         for control, value in zip(self._spec.vehicle.controls, (speed, turn), strict=False):
             env.states["car"][control.name] = value or 0
         env.shared.world.sensor.noise = 0
         return env
 
-    def _as_situation(self, env: DrivingBatchEnv) -> StateBatch:
+    def _as_state(self, env: DrivingBatchEnv) -> StateBatch:
         observe(env.car(0))
-        return self.situations(env, np.arange(1))
+        return self.states_of(env, np.arange(1))
 
     def in_state(self, state: list[int | None], speed: float | None, turn: float | None) -> StateBatch:
         readings = self._spec.perception.readings_in(self._spec.rig, state)
         env = self._standing(speed, turn)
         env.readings[0] = readings
-        return self._as_situation(env)
+        return self._as_state(env)
 
     def at_frame(self, frame: Array, speed: float | None, turn: float | None) -> StateBatch:
         env = self._standing(speed, turn)
         self._spec.perception.measure(
             self._spec.rig, Measurement(picture=frame), env.readings[0], env.shared.frame
         )
-        return self._as_situation(env)
+        return self._as_state(env)
 
     def at_step(self, track: Track, trace: Array, step: int) -> StateBatch:
         if step >= len(trace):
@@ -115,7 +115,7 @@ class ExplainableDriver(ExplainableTask):
             sim.state.episode.steps = age
             sense(sim)
             observe(sim)
-        now = self.situations(env, np.arange(1))
+        now = self.states_of(env, np.arange(1))
         if step + 1 < len(trace) and not self._spec.command_delay:
             driven = tuple(trace[step + 1][control.name] for control in self._spec.vehicle.controls)
             if driven in self._spec.commands:

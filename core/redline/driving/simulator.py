@@ -45,6 +45,11 @@ class Simulator(ABC):
     def real_time_factor(self) -> float | None:
         return None
 
+    @property
+    def pace(self) -> dict[str, object]:
+        """What a result records about the simulator."""
+        return {"renderer": self.renderer, "real_time_factor": self.real_time_factor}
+
     @abstractmethod
     def advance(self, sim: Simulation, until: int) -> bool:
         """One step, or the start of a new episode if the last has ended. False if it may not go on."""

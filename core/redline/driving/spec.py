@@ -104,6 +104,11 @@ class Episode(Section):
     lost_seconds: Number = Field(default=0.0, ge=0, le=1e6)
 
 
+def _agents_that(ability: str) -> str:
+    *others, last = (kind for kind in DRIVERS.names() if getattr(DRIVERS[kind], ability))
+    return f"{', '.join(others)} and {last}"
+
+
 class DrivingSpec(RunSpec):
     task: Literal["line_following"] = "line_following"
     simulator: SimulatorName = "fast"

@@ -55,12 +55,12 @@ class ExplainableTask(ABC):
     labels: list[str]
 
     @abstractmethod
-    def arena(self, size: int, seed: int) -> BatchEnv:
+    def batch_env(self, size: int, seed: int) -> BatchEnv:
         """A new env of `size` episodes."""
 
     @abstractmethod
-    def situations(self, env: Any, indices: Array, /) -> StateBatch:
-        """The present states of these episodes, in an env that `arena` made."""
+    def states_of(self, env: Any, indices: Array, /) -> StateBatch:
+        """The present states of these episodes, in an env that `batch_env` made."""
 
     @abstractmethod
     def succeeded(self, transition: Transition) -> Array:

@@ -44,7 +44,7 @@ def _random_options(rng: np.random.Generator, masks: Array) -> Array:
 def _run_batch(task: ExplainableTask, size: int, rng: np.random.Generator) -> Trials:
     # Above any training seed.
     seed = int(rng.integers(2**40, 2**50))
-    env = task.arena(size, seed)
+    env = task.batch_env(size, seed)
     env.reset()
     lead_ins = rng.integers(task.lead_in + 1, size=size)
     lead_ins *= rng.random(size) < _WITH_LEAD_IN
@@ -61,7 +61,7 @@ def _run_batch(task: ExplainableTask, size: int, rng: np.random.Generator) -> Tr
 
     running = np.arange(size)
     while len(running):
-        states = task.situations(env, running)
+        states = task.states_of(env, running)
         age = ages[running]
         first = age == 0
         epsilon = np.select([age < 0, first], [task.wander, _RANDOM_START])

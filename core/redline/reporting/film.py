@@ -8,21 +8,28 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
+from redline.driving.spec import DEFAULT_PERIOD_S
 from redline.driving.tracks.track import Track
-from redline.driving.vehicles.base import STEP_S
 from redline.errors import UserError
 from redline.formats.arrays import Array
 
 _MAP_PX, _MARGIN_PX = 170, 12
 _INK, _CAR = (25, 30, 40), (255, 0, 0)
+_FILM_PX = (640, 480)
 _GIF_PX = (320, 240)
 # Steps between a film's frames, by its format.
 STRIDES = {".mp4": 1, ".gif": 2}
 
 
-def annotated(track: Track, trace: Array, steps: range, view: Callable[[np.void], Array]) -> Iterator[Array]:
+def annotated(
+    track: Track,
+    trace: Array,
+    steps: range,
+    view: Callable[[np.void], Array],
+    period_s: float = DEFAULT_PERIOD_S,
+) -> Iterator[Array]:
     corner = track.points[:, :2].min(axis=0), track.points[:, :2].max(axis=0)
     scale = _MAP_PX / (corner[1] - corner[0]).max()
 
@@ -35,14 +42,21 @@ def annotated(track: Track, trace: Array, steps: range, view: Callable[[np.void]
     outline = cv2.approxPolyDP(on_map(track.line.real, track.line.imag), 0.7, True)
     places = on_map(trace["x"], trace["y"]).tolist()
     for step in steps:
-        frame = view(trace[step])
+        frame = _fitted(view(trace[step]))
         cv2.polylines(frame, [outline], True, _INK, 2, cv2.LINE_AA)
         cv2.circle(frame, places[step], 6, _CAR, -1, cv2.LINE_AA)
-        for line, text in enumerate((f"{step * STEP_S:.1f} s", f"{trace[step]['v']:.1f} m/s")):
+        for line, text in enumerate((f"{step * period_s:.1f} s", f"{trace[step]['v']:.1f} m/s")):
             cv2.putText(
                 frame, text, (500, 36 + 32 * line), cv2.FONT_HERSHEY_SIMPLEX, 0.8, _INK, 2, cv2.LINE_AA
             )
         yield frame
+
+
+def _fitted(frame: Array) -> Array:
+    """Any camera's frame at the film's size, with bars where its shape differs."""
+    if frame.shape[1::-1] == _FILM_PX:
+        return frame
+    return np.array(ImageOps.pad(Image.fromarray(frame), _FILM_PX, Image.Resampling.BILINEAR))
 
 
 def _in_few_colours(frames: Iterator[Array]) -> Iterator[av.VideoFrame]:
@@ -63,9 +77,9 @@ def film_stride(path: Path) -> int:
     return STRIDES[path.suffix.lower()]
 
 
-def write_film(path: Path, frames: Iterator[Array]) -> None:
+def write_film(path: Path, frames: Iterator[Array], period_s: float = DEFAULT_PERIOD_S) -> None:
     """Frames are encoded as they come, so memory does not grow with the lap."""
-    rate, is_gif = Fraction(round(1 / STEP_S), film_stride(path)), path.suffix.lower() == ".gif"
+    rate, is_gif = Fraction(round(1 / period_s), film_stride(path)), path.suffix.lower() == ".gif"
     pictures: Iterable[av.VideoFrame]
     with path.open("wb") as file, av.open(file, "w", format=path.suffix[1:].lower()) as container:
         if is_gif:
@@ -74,7 +88,8 @@ def write_film(path: Path, frames: Iterator[Array]) -> None:
             pictures = _in_few_colours(frames)
         else:
             stream = container.add_stream("h264", rate, {"preset": "superfast"})
-            stream.width, stream.height, stream.pix_fmt = 640, 480, "yuv420p"
+            stream.width, stream.height = _FILM_PX
+            stream.pix_fmt = "yuv420p"
             planes = (
                 cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420).astype(np.uint8, copy=False) for frame in frames
             )

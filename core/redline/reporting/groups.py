@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 from scipy.special import stdtrit
 
-from redline.driving.spec import Evaluation
 from redline.reporting.table import Cell, setting
 from redline.results import Lap, Run
 from redline.spec.base import swept_value
-from redline.spec.options import lap_requests
+from redline.spec.laps import Evaluation, lap_requests
 
 
 class Estimate(NamedTuple):

@@ -6,17 +6,11 @@ from statistics import fmean
 from redline.lab import Lab
 from redline.reporting.groups import lap_counts, planned_laps
 from redline.results import Lap, Run
-
-_DRIVING_RULE = (
-    "the one that completed the greatest share of the laps that its settings asked for; "
-    "among those, the one with the greatest total distance over total time in completed laps; "
-    "among those, the one whose failed laps got furthest"
-)
-_CARDS_RULE = "the one with the highest mean win rate over its opponents"
+from redline.tasks import TASKS
 
 
 def rule_for(run: Run) -> str:
-    return _CARDS_RULE if run.spec["task"] == "chefs_hat" else _DRIVING_RULE
+    return TASKS[run.spec["task"]].best_run_rule
 
 
 def best_run(lab: Lab, runs: Sequence[Run]) -> Run | None:

@@ -4,9 +4,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from redline.driving.sensors.base import POINT_ROWS
-from redline.driving.spec import Car, Look, SimulatorName
-from redline.driving.tracks import DEFAULT_STRIPE_M
 from redline.results import State
 from redline.spec.base import Count, Number, Section, TrackName
 from redline.spec.laps import POINT_ROWS, Car, Look, SimulatorName

@@ -5,11 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from redline.cards.moves import HAND, JOKER
-from redline.driving.spec import Direction, Look, SimulatorName
 from redline.results import Method
 from redline.spec.base import Count, Number, Section, TrackName, refuse
-from redline.spec.options import LapRequest
+from redline.spec.laps import Direction, LapRequest, Look, SimulatorName
+from redline.spec.limits import HAND, JOKER
 
 
 def _listed(**words: int | None) -> BeforeValidator:

@@ -80,7 +80,7 @@ class Kinds(Registry[Config]):
 
         return add
 
-    def parse(self, given: Any) -> Section:
+    def parse(self, given: Any) -> Any:
         if isinstance(given, Section):
             return given
         if not isinstance(given, Mapping):

@@ -1,8 +1,8 @@
 import subprocess
 
 import pytest
-from redline_trainer.agents.card_trainer import CardTrainer
 
+from redline.cards.trainer import CardTrainer
 from redline.errors import FieldError
 from redline.formats.arrays import fingerprint, pack, unpack
 from redline.spec.experiment import parse_run

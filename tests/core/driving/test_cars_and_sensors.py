@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from redline.driving.referee import place
 
 from redline.driving.batch_env import DrivingBatchEnv
-from redline.driving.simulator import sense
+from redline.driving.episodes import place
+from redline.driving.step import sense
 from redline.driving.tracks.builtin import builtin_track
-from redline.driving.vehicles.base import STEP_S, apply_limits, touches_wall
+from redline.driving.vehicles.base import apply_limits
+from redline.driving.vehicles.contact import touches_wall
 from redline.errors import UserError
 from redline.spec.experiment import parse_run
 from tests.support import drive_laps, simulation, trained

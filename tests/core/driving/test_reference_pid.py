@@ -1,13 +1,11 @@
 import numpy as np
 import pytest
-from redline.driving.vehicles.presets import CARS
 
 from benchmarks.quality.baselines import profile_seconds
 from redline.driving.reference import Conditions, reference_pid
 from redline.driving.tracks.builtin import builtin_track
 from redline.driving.tracks.track import Track
 from redline.learning.policy import Policy
-from redline.reporting import reference
 from tests.support import SHAPES, drive_laps, shape, trained
 
 RACER = Conditions("racer", 12.0)

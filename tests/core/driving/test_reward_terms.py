@@ -1,8 +1,8 @@
 """One step's reward, worked by hand."""
 
 import pytest
-from redline.driving.referee import judge, place
 
+from redline.driving.episodes import place
 from redline.driving.state import Ending
 from tests.support import shape, simulation
 

@@ -2,19 +2,18 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from redline.driving.records import add_episodes
-from redline.driving.referee import place
 
+from redline.driving.episodes import place
 from redline.driving.sensors import camera
 from redline.driving.sensors.render import render
 from redline.driving.sensors.vision import line_points
-from redline.driving.setup import NEVER
-from redline.driving.simulator import advance, sense
-from redline.driving.state import DRIVE, EPISODES, TALLY, Ending
+from redline.driving.state import Ending
+from redline.driving.step import advance, sense
 from redline.driving.tracks import CIRCUITS
 from redline.driving.tracks.builtin import builtin_track
-from redline.driving.vehicles.base import STEP_S, roll, touches_wall
-from redline.kernels.jit import new_record, new_records
+from redline.driving.vehicles.contact import touches_wall
+from redline.driving.world import NEVER
+from redline.learning.history import add_episodes
 from tests.support import SHAPES, random_poses, shape, simulation
 
 ROWS = [4, 10, 30, 60, 110, 200]

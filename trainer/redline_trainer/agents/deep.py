@@ -122,7 +122,7 @@ class DeepTrainer(Trainer, Generic[Learner]):
         def restored(path: tuple[Any, ...], initial: jax.Array) -> jax.Array:
             return jnp.asarray(checkpoint.get(_checkpoint_key(path), initial))
 
-        super().restore(self._live_arrays() | checkpoint)
+        super().restore(checkpoint)
         self._learner = jax.tree_util.tree_map_with_path(restored, self._learner)
 
     def summary(self) -> Training:

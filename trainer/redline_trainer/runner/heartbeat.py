@@ -25,7 +25,7 @@ class LeaseHeartbeat:
     """Renews from a thread, so that a long compilation or lap does not look like a dead worker."""
 
     def __init__(self, database: Database, lease: Lease, stop: threading.Event) -> None:
-        self.effort = TrainingProgress()
+        self.progress = TrainingProgress()
         self._database = database
         self._lease = lease
         self._stop = stop
@@ -56,7 +56,7 @@ class LeaseHeartbeat:
         """With its work safe, this is where a run whose turn is over lets go."""
         data = pack(checkpoint)
         with self._database.writing() as connection:
-            leases.save_checkpoint(connection, self._lease, self.effort, data)
+            leases.save_checkpoint(connection, self._lease, self.progress, data)
             owed = time.monotonic() >= self._turn_ends and leases.others_are_owed(connection, self._lease)
         if owed:
             raise StoppedError
@@ -65,7 +65,7 @@ class LeaseHeartbeat:
         while not self._lost and not self._done.wait(_BEAT_SECONDS):
             try:
                 with self._database.writing() as connection:
-                    leases.renew(connection, self._lease, self.effort)
+                    leases.renew(connection, self._lease, self.progress)
             except LeaseLostError as error:
                 self._lost = error
             except UnavailableError as error:

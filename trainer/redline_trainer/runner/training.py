@@ -3,9 +3,9 @@
 import math
 import time
 
-from redline.kernels.jit import timing_compilation
+from redline.kernels.timing import timing_compilation
 from redline.learning.trainer import Trainer
-from redline.spec.experiment import RunSpec
+from redline.spec.run import RunSpec
 from redline_lab.queue.leases import TrainingProgress
 from redline_trainer.runner.heartbeat import LeaseHeartbeat, StoppedError
 
@@ -15,13 +15,13 @@ _CHECKPOINT_SECONDS = 2.0
 _CHECKPOINT_SHARE = 0.02
 
 
-def effort_of(spec: RunSpec, steps: int, seconds: float, spent: float = 0.0) -> TrainingProgress:
+def progress_of(spec: RunSpec, steps: int, seconds: float, spent: float = 0.0) -> TrainingProgress:
     progress = max(spent, steps / spec.steps if spec.steps else 1.0, seconds / (spec.seconds or math.inf))
     return TrainingProgress(steps, round(seconds, 4), min(progress, 1.0))
 
 
 def train(spec: RunSpec, trainer: Trainer, heartbeat: LeaseHeartbeat) -> None:
-    seconds = heartbeat.effort.train_seconds
+    seconds = heartbeat.progress.train_seconds
     # A `decay_steps` of the user's own stays in steps.
     by_clock = getattr(spec.agent, "decay_steps", None) == spec.budget_steps
     schedule_seconds = spec.seconds if spec.seconds and by_clock else math.inf
@@ -30,7 +30,7 @@ def train(spec: RunSpec, trainer: Trainer, heartbeat: LeaseHeartbeat) -> None:
     trainer.train(trainer.steps)
     slice_steps = 16
     checkpoint_due = time.monotonic() + _CHECKPOINT_SECONDS
-    while heartbeat.effort.progress < 1.0:
+    while heartbeat.progress.progress < 1.0:
         try:
             heartbeat.check()
         except StoppedError:
@@ -42,7 +42,7 @@ def train(spec: RunSpec, trainer: Trainer, heartbeat: LeaseHeartbeat) -> None:
         now = time.monotonic()
         seconds += now - began - compiling.seconds
         trainer.clock = seconds / schedule_seconds
-        heartbeat.effort = effort_of(spec, trainer.steps, seconds, trainer.spent)
+        heartbeat.progress = progress_of(spec, trainer.steps, seconds, trainer.spent)
         next_slice = min(_SLICE_SECONDS, (spec.seconds or math.inf) - seconds)
         slice_steps = max(1, int((trainer.steps - before) * min(next_slice / max(now - began, 1e-6), 16)))
         if now >= checkpoint_due:

@@ -48,7 +48,7 @@ class ForeignTable(Section):
     def policy(self) -> Arrays:
         """A pair that the table lacks is worth 0, as it is in both tools."""
         from redline.driving.controllers.table import empty_policy
-        from redline.driving.sensors.camera import LAST_SECTOR, ROW_STATES
+        from redline.driving.sensors.sectors import LAST_SECTOR, ROW_STATES
 
         count = len(self.spec.commands)
         for sectors, action, _ in self.entries:

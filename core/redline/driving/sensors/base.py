@@ -38,7 +38,7 @@ class Rig(NamedTuple):
 
 
 class Rendering(NamedTuple):
-    """What Gazebo must render: some rows of the camera, or a whole frame of a width and height; and a scan."""
+    """What Gazebo must render: rows of the camera, or a whole frame's width and height; and a scan."""
 
     rows: tuple[int, ...] = ()
     frame: tuple[int, ...] = ()

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from redline.driving.sensors.sectors import points_code, sectors_of, states_by_point
 from redline.driving.sensors.vision import full_size, line_points, red_mask
 from redline.errors import UserError
-from redline.kernels.jit import Array
+from redline.formats.arrays import Array
 from redline.results import Perceived
 from redline.spec.limits import MAX_FRAME_PIXELS
 

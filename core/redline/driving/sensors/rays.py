@@ -4,7 +4,8 @@ import numpy as np
 
 from redline.driving.sensors.sight import View, seen_from
 from redline.driving.tracks.cells import REACH_CELLS, cell_at
-from redline.kernels.jit import Array, inlined
+from redline.formats.arrays import Array
+from redline.kernels.jit import inlined
 
 
 @inlined

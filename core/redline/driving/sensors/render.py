@@ -10,7 +10,8 @@ from redline.driving.sensors.sight import View, ahead_of, camera_view, stripe_sp
 from redline.driving.state import CarState
 from redline.driving.tracks.cells import REACH_CELLS, cell_at, lay_out, locate
 from redline.driving.tracks.track import SPACING_M, Track
-from redline.kernels.jit import Array, inlined, kernel
+from redline.formats.arrays import Array
+from redline.kernels.jit import inlined, kernel
 
 WALL_HEIGHT_M = 0.5
 SKY = (150, 195, 240)

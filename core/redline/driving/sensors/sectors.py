@@ -20,7 +20,7 @@ def _points(width: int) -> Array:
 
 
 def sectors_by_point(width: int, rule: str) -> Array:
-    """`round` is ours. The others are of the tools whose tables we import; their last sector is a lost line."""
+    """`round` is ours. In the rules of the tables that we import, the last sector is a lost line."""
     offsets = (width / 2 - _points(width)) / (width / (2 * LAST_SECTOR))
     return {"round": np.rint(offsets), "truncate": np.trunc(offsets) + 1, "floor": np.floor(offsets) + 1}[
         rule

@@ -11,7 +11,8 @@ from redline.driving.sensors.sectors import NOT_SEEN
 from redline.driving.state import CarState, EnvState
 from redline.driving.tracks.cells import NEAR_CELLS, REACH_CELLS, Cell, beside, cell_at, left_of_line, locate
 from redline.driving.tracks.track import SPACING_M
-from redline.kernels.jit import Array, inlined, kernel
+from redline.formats.arrays import Array
+from redline.kernels.jit import inlined, kernel
 
 # x, y, and the cosine and sine of the heading.
 View = tuple[float, float, float, float]

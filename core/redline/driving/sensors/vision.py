@@ -7,7 +7,7 @@ import numpy as np
 
 from redline.driving.sensors.camera import DEFAULT_CAMERA, Camera
 from redline.driving.sensors.sectors import NOT_SEEN
-from redline.kernels.jit import Array
+from redline.formats.arrays import Array
 
 # Red lies on both sides of hue 0, on OpenCV's circle of 180.
 _HUE_WITHIN = 10

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from redline.driving.tracks import DEFAULT_STRIPE_M
-from redline.driving.tracks.builtin import trace_arcs
+from redline.driving.tracks.arcs import trace_arcs
 from redline.driving.tracks.track import SPACING_M, Points, Track, chords, turns
+from redline.spec.limits import DEFAULT_STRIPE_M
 
 _WALL_M = 1.55
 _RADII_M = (3.0, 25.0)

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from redline.driving.tracks import DEFAULT_STRIPE_M, MIN_POINTS, MIN_RADIUS_M
+from redline.driving.tracks import MIN_POINTS, MIN_RADIUS_M
 from redline.driving.tracks.array_file import read_array
 from redline.driving.tracks.mistaken import refuse_cones, refuse_degrees
 from redline.driving.tracks.table_file import Outline, read_table
 from redline.driving.tracks.track import SPACING_M, Points, Track, chords, turns
 from redline.errors import UserError
 from redline.formats.npy import is_npy
-from redline.spec.limits import MAX_TRACK_M
+from redline.spec.limits import DEFAULT_STRIPE_M, MAX_TRACK_M
 from redline.spec.options import ImportOptions
 
 MIN_WALL_M = 0.6

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from redline.driving.tracks import DEFAULT_STRIPE_M
 from redline.formats.arrays import fingerprint, pack, unpack
+from redline.spec.limits import DEFAULT_STRIPE_M
 
 SPACING_M = 0.25
 

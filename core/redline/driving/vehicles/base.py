@@ -122,11 +122,11 @@ class Vehicle:
 
     @property
     def state_dtype(self) -> np.dtype[Any]:
-        return _state_dtype(self.state_type, len(self.controls))
+        return _state_dtype(self.state_type.dtype, len(self.controls))
 
     @property
     def trace_dtype(self) -> np.dtype[Any]:
-        return _trace_dtype(self.state_type)
+        return _trace_dtype(self.state_type.dtype)
 
     def describe(self, command: Sequence[float]) -> str:
         """Such as "2 m/s left at 1 rad/s"."""
@@ -142,16 +142,16 @@ class Vehicle:
 
 
 @cache
-def _state_dtype(car: type[CarState], controls: int) -> np.dtype[Any]:
+def _state_dtype(car: np.dtype[Any], controls: int) -> np.dtype[Any]:
     command = ("f8", (controls,))
     return EnvState.dtype_with(
-        car=car.dtype, command=command, applied=command, delayed=("f8", controls * MAX_DELAY_STEPS)
+        car=car, command=command, applied=command, delayed=("f8", controls * MAX_DELAY_STEPS)
     )
 
 
 @cache
-def _trace_dtype(car: type[CarState]) -> np.dtype[Any]:
-    return TraceRow.dtype_with(car=car.dtype)
+def _trace_dtype(car: np.dtype[Any]) -> np.dtype[Any]:
+    return TraceRow.dtype_with(car=car)
 
 
 @inlined

@@ -15,7 +15,9 @@ from redline.reporting.figures.calibration import reliability_figure
 from redline.reporting.figures.drawing import BLUE, new_plot
 from redline.reporting.figures.track import track_figure
 from redline.results import Episodes, Lap, QState, QTable, Run
-from redline.spec.options import LapRequest
+from redline.spec.laps import LapRequest
+from redline.tasks import TASKS
+from redline.tasks.base import Curve
 
 _MOST_STATES = 24
 _CURVE_POINTS = 60
@@ -44,7 +46,11 @@ def _commonest(table: QTable) -> tuple[list[QState], list[str], str]:
         ", ".join("lost" if sector is None else str(sector) for sector in state.sectors) for state in states
     ]
     of = f" ({len(states)} commonest of {len(table.states):,})" if len(states) < len(table.states) else ""
-    return states, names, ("Sector by row, left positive" if table.rows else "Balance and range levels") + of
+    return (
+        states,
+        names,
+        ("Sector by row, left positive" if table.rows else ", ".join(table.columns)[:50]) + of,
+    )
 
 
 def _visits(table: QTable) -> Figure:
@@ -61,7 +67,9 @@ def _visits(table: QTable) -> Figure:
 
 def _heat_map(table: QTable) -> Figure:
     states, names, label = _commonest(table)
-    figure, axes = new_plot("Action: v (m/s), w (rad/s)", label, 4.4)
+    figure, axes = new_plot(
+        "Action: " + ", ".join(f"{name} ({unit})" for name, unit in table.controls.items()), label, 4.4
+    )
     values = np.array([state.values for state in states])
     figure.colorbar(
         axes.pcolormesh(np.arange(values.shape[1]), np.arange(len(values)), values),
@@ -72,7 +80,7 @@ def _heat_map(table: QTable) -> Figure:
     )
     axes.set_xticks(
         range(len(table.actions)),
-        [f"{v:g}, {w:g}" for v, w in table.actions],
+        [", ".join(f"{value:g}" for value in command) for command in table.actions],
         rotation=60 * (len(table.actions) > 5),
     )
     axes.set_yticks(range(len(states)), names)
@@ -112,39 +120,24 @@ def request_of(run: Run, position: int) -> LapRequest:
 def figures_of(lab: Lab, run: Run) -> dict[str, tuple[str, Callable[[], Figure]]]:
     """By name, each with its title. A figure is drawn only when it is called."""
 
-    def curve(up: str, value: Callable[[Episodes], float]) -> Callable[[], Figure]:
-        return lambda: _curve(lab.episodes(run.id), up, value)
+    def curve(which: Curve) -> Figure:
+        return _curve(lab.episodes(run.id), which.label, which.value)
 
     def path(position: int) -> Figure:
         request = request_of(run, position)
         return _path(lab.geometry(request.track), lab.path(run.id, request), run.laps[position])
 
     figures: dict[str, tuple[str, Callable[[], Figure]]] = {}
-    training, cards = run.training, run.spec["task"] == "chefs_hat"
+    training, task = run.training, TASKS[run.spec["task"]]
     if training and training.episodes:
-        if cards:
-            success = curve(
-                "Matches finished first (%)", lambda each: 100 - 100 * each.failures / each.episodes
-            )
-            figures["success"] = ("Probability of success over training", success)
-        else:
-            figures["reward"] = (
-                "Reward per episode",
-                curve("Reward per episode", lambda each: each.mean_reward),
-            )
-        figures["steps"] = (
-            "Steps per episode",
-            curve(
-                "Decisions per match" if cards else "Steps of 50 ms per episode", lambda each: each.mean_steps
-            ),
-        )
+        figures |= {name: (each.title, partial(curve, each)) for name, each in task.curves(run).items()}
     if training and training.table_states:
         figures["states"] = ("State counts", lambda: _visits(lab.q_table(run.id)))
         figures["q-table"] = ("Q-table", lambda: _heat_map(lab.q_table(run.id)))
     for position, lap in enumerate(run.laps):
         if lap.lap == 1:
             figures[f"path-{position}"] = (f"Path on {lap.label}", partial(path, position))
-    if training and cards and "hidden" in run.spec["agent"]:
+    if training and task.shows_reliability(run):
         figures["reliability"] = (
             "Reliability of explanations",
             lambda: reliability_figure(lab.calibration(run.id)),

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 from alembic import op
 
-from redline.formats.arrays import Arrays, pack, unpack
+from redline.formats.arrays import Array, Arrays, pack, unpack
 
 revision = "0003"
 down_revision = "0002"
@@ -51,13 +52,50 @@ def name_learner_leaves(spec: dict[str, Any], arrays: Arrays) -> Arrays:
     return {new_keys.get(key, key): array for key, array in arrays.items()}
 
 
-def rename_genes(spec: dict[str, Any], arrays: Arrays) -> Arrays:
-    """Evolution strategies called their parameters `genes`."""
-    return {"params" if key == "genes" else key: array for key, array in arrays.items()}
+def _nested(fields: dict[str, Any]) -> Array:
+    """A record array, from its columns by name."""
+    columns = {name: _nested(value) if isinstance(value, dict) else value for name, value in fields.items()}
+    formats = [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
+    records = np.empty(len(next(iter(columns.values()))), formats)
+    for name, column in columns.items():
+        records[name] = column
+    return records
+
+
+def _env_states(drives: Array) -> Array:
+    """One record held the car, its episode and its counters."""
+    car = {name: drives[name] for name in ("x", "y", "cos", "sin", "v", "w")}
+    kept = "track cell direction along offset travelled furthest furthest_step seen_step last_w reward ending"
+    episode = {name: drives[name] for name in kept.split()}
+    episode |= {"total_reward": drives["episode_reward"], "steps": drives["episode_steps"]}
+    fields = {name: drives[name] for name in ("delayed", "unbroken", "steps", "episodes", "random")}
+    command = np.column_stack([drives["command_v"], drives["command_w"]])
+    return _nested(
+        fields | {"car": car, "episode": episode, "command": command, "sensor_memory": drives["sighted"]}
+    )
+
+
+def split_driving_records(spec: dict[str, Any], arrays: Arrays) -> Arrays:
+    arrays = dict(arrays)
+    if "genes" in arrays:
+        # Evolution strategies' counts are the sums of their history.
+        del arrays["drive"]
+        names = {"genes": "params", "momentum": "adam.mu", "squares": "adam.nu", "generation": "adam.count"}
+        return {names.get(key, key): array for key, array in arrays.items()}
+    for old, new in (("drive", "state"), ("drives", "states")):
+        if old in arrays:
+            arrays[new] = _env_states(arrays.pop(old))
+    if "mind" in arrays:
+        mind = arrays.pop("mind")
+        renamed = {
+            "fallback_slot" if name == "adviser" else name: mind[name] for name in mind.dtype.names or ()
+        }
+        arrays["learner"] = _nested(renamed)
+    return arrays
 
 
 # Each takes a run's spec and its checkpoint, and passes on what is not its concern.
-_REWRITES: list[Callable[[dict[str, Any], Arrays], Arrays]] = [name_learner_leaves, rename_genes]
+_REWRITES: list[Callable[[dict[str, Any], Arrays], Arrays]] = [name_learner_leaves, split_driving_records]
 
 
 def _rewritten(spec: dict[str, Any], data: bytes) -> bytes | None:
