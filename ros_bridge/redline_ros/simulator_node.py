@@ -19,6 +19,7 @@ from redline.driving.scene import Scene
 from redline.driving.sensors import laser
 from redline.driving.spec import DEFAULT_PERIOD_S
 from redline.driving.vehicles.base import Vehicle, actuate
+from redline.kernels.records import new_records
 from redline.runtime.service import log_as_json, show_life
 from redline.spec.laps import DEFAULT_CAR, VEHICLES
 from redline_gazebo.child import ChildError
@@ -77,7 +78,7 @@ class SimulatorNode:
         """The car that free running moves. In lock-step the worker has applied its limits already."""
         self._vehicle: Vehicle = VEHICLES[car]
         self._params = self._vehicle.params(period_s)
-        self._states = np.zeros(1, self._vehicle.state_dtype)
+        self._states = new_records(self._vehicle.state_dtype, 1)
         self._period_s = period_s
 
     def _may(self, request: Any) -> bool:

@@ -10,6 +10,7 @@ from redline.driving.tracks.cells import lay_out
 from redline.driving.tracks.track import Track
 from redline.driving.world import NEVER, EpisodeParams, RewardParams, Simulation, World
 from redline.formats.arrays import Array
+from redline.kernels.records import new_records
 from redline.kernels.rng import random_state
 from redline.learning.history import HISTORY_ENTRIES, EpisodeTotals, Tally
 from redline.spec.reward_files import RewardFile
@@ -75,7 +76,7 @@ def build_world(spec: DrivingSpec, tracks: Sequence[Track], reward: RewardFile |
 
 def new_states(spec: DrivingSpec, count: int, seed: int) -> Array:
     """`EnvState` records that will each begin an episode at their next step."""
-    states = np.zeros(count, spec.vehicle.state_dtype)
+    states = new_records(spec.vehicle.state_dtype, count)
     states["episode"]["ending"] = Ending.TIME_LIMIT
     rng = np.random.default_rng(random_state(seed, _POSE_STREAM))
     states["random"] = rng.integers(2**64, size=count, dtype="u8")
@@ -92,5 +93,5 @@ def new_simulation(spec: DrivingSpec, world: World, seed: int, trace_steps: int 
         obs=np.zeros(spec.observation_shape, sensor.observation_dtype),
         tally=Tally.blank(per_entry=1),
         history=EpisodeTotals.zeros(HISTORY_ENTRIES),
-        trace=np.zeros(trace_steps, spec.vehicle.trace_dtype),
+        trace=new_records(spec.vehicle.trace_dtype, trace_steps),
     )

@@ -1,6 +1,7 @@
 """Records: C structs that compiled code and Python both change in place, declared as typed classes."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Annotated, Any, ClassVar, Self, cast, dataclass_transform, get_origin, get_type_hints
 
 import numpy as np
@@ -15,6 +16,16 @@ _TAGGED: dict[str, type] = {}
 
 def _format_of(hint: Any) -> Any:
     return hint.__metadata__[0] if get_origin(hint) is Annotated else _SCALARS.get(hint) or hint.dtype
+
+
+@cache
+def _with_attributes(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype((np.record, dtype))
+
+
+def new_records(dtype: np.dtype[Any], count: int) -> Array:
+    """Zeroed records whose fields read as attributes in Python, as they do in compiled code."""
+    return np.zeros(count, _with_attributes(dtype))
 
 
 @dataclass_transform(kw_only_default=True)
@@ -37,10 +48,10 @@ class Record:
     @classmethod
     def dtype_with(cls, **formats: Any) -> np.dtype[Any]:
         """With other formats for some fields."""
-        return np.dtype((np.record, np.dtype(list((cls._formats | formats).items()), align=True)))
+        return np.dtype(list((cls._formats | formats).items()), align=True)
 
     def __new__(cls, **fields: Any) -> Self:
-        record = np.zeros(1, cls.dtype)[0]
+        record = cls.zeros(1)[0]
         for name, value in fields.items():
             if isinstance(value, np.ndarray | list | tuple):
                 record[name][: len(value)] = value
@@ -55,7 +66,7 @@ class Record:
 
     @classmethod
     def zeros(cls, count: int) -> Array:
-        return np.zeros(count, cls.dtype)
+        return new_records(cls.dtype, count)
 
 
 class TaggedRecord(Record):
