@@ -12,6 +12,7 @@ from redline.driving.tracks import CIRCUITS
 from redline.driving.tracks.builtin import builtin_track
 from redline.driving.tracks.smoothing import curvature
 from redline.driving.tracks.track import chords
+from redline.spec.laps import VEHICLES
 
 DRIVERS = {"Racer": {"car": "racer", "track": "nurburgring"}, "Q-table": {"car": "planar"}}
 
@@ -21,14 +22,16 @@ def profile_seconds(track, car):
     steps = np.abs(chords(track.line))
     bends = np.abs(curvature(track.line)).clip(1e-9)
     bends = np.append(bends, bends[0])
-    speeds = np.minimum(np.sqrt(car.grip / bends), car.top_turn / bends).clip(max=car.top_speed)
+    speeds = np.minimum(np.sqrt(car.figures["grip"] / bends), car.controls[1].high / bends).clip(
+        max=car.top_speed
+    )
     speeds[0] = 0.0
 
     def spare_grip(at):
-        return np.sqrt(max(car.grip**2 - (speeds[at] ** 2 * bends[at]) ** 2, 0.0))
+        return np.sqrt(max(car.figures["grip"] ** 2 - (speeds[at] ** 2 * bends[at]) ** 2, 0.0))
 
     for at, step in enumerate(steps):
-        reachable = np.sqrt(speeds[at] ** 2 + 2 * min(spare_grip(at), car.thrust) * step)
+        reachable = np.sqrt(speeds[at] ** 2 + 2 * min(spare_grip(at), car.figures["thrust"]) * step)
         speeds[at + 1] = min(speeds[at + 1], reachable)
     for at, step in reversed(list(enumerate(steps))):
         stoppable = np.sqrt(speeds[at + 1] ** 2 + 2 * spare_grip(at + 1) * step)
@@ -47,7 +50,7 @@ def measure():
         redline = Command(Path(folder))
         for name, body in DRIVERS.items():
             (run,) = redline.json("run", redline.file(body | {"evaluate": {"tracks": CIRCUITS}}))["runs"]
-            car = CARS[body["car"]]
+            car = VEHICLES[body["car"]]
             for lap in run["laps"]:
                 label = f"{name} on {lap['track']}"
                 track = builtin_track(lap["track"])
@@ -55,5 +58,5 @@ def measure():
                 yield _against(label, lap, tuned.seconds, f"the tuned PID ({tuned.settings})")
                 (default,) = drive_laps(trained(car=body["car"], agent={"kind": "pid"}), track)
                 yield _against(label, lap, default.seconds, "the PID's defaults")
-                if car.grip:
+                if car.figures["grip"]:
                     yield _against(label, lap, profile_seconds(track, car), "the best speed profile")

@@ -7,10 +7,11 @@ from pathlib import Path
 from harness.command import ROOT, Command
 from redline.driving.reference import Conditions, reference_pid
 from redline.driving.tracks.builtin import builtin_track
+from redline.spec.laps import VEHICLES
 
 
 def _ratio(lap):
-    tuned = reference_pid(builtin_track(lap["track"]), Conditions("planar", CARS["planar"].top_speed))
+    tuned = reference_pid(builtin_track(lap["track"]), Conditions("planar", VEHICLES["planar"].top_speed))
     return lap["seconds"] / tuned.seconds
 
 

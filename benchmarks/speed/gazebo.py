@@ -5,6 +5,7 @@ from benchmarks.speed.rows import Row, Timing, per_second
 from benchmarks.timing import seconds
 from harness.inputs import track_from, wavy_circuit
 from redline.driving.scene import Scene
+from redline.driving.spec import DEFAULT_PERIOD_S
 from redline_ros.client import GazeboLease
 
 
@@ -28,7 +29,7 @@ def measure():
             "command",
             per_second(short),
             per_second(long),
-            f"{per_second(1 / STEP_S)}, real time",
-            long * STEP_S,
+            f"{per_second(1 / DEFAULT_PERIOD_S)}, real time",
+            long * DEFAULT_PERIOD_S,
         )
         yield Row("Load a circuit into Gazebo: 5, 50 km", "library", _loading(5000), _loading(50_000))

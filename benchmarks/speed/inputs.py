@@ -49,8 +49,11 @@ def sweep(runs):
 def frame_png(pixels):
     sim = simulation(builtin_track("simple"))
     height, file = round((pixels * 3 / 4) ** 0.5), io.BytesIO()
-    frame = render(sim.world.cells, next(random_poses(sim, 1, heading=0.1)), height * 4 // 3, height)
-    Image.fromarray(frame).save(file, "PNG")
+    state = next(random_poses(sim, 1, heading=0.1))
+    frame = Image.fromarray(render(sim.world.cells, state.car, state.episode.cell)).resize(
+        (height * 4 // 3, height)
+    )
+    frame.save(file, "PNG")
     return file.getvalue()
 
 

@@ -18,13 +18,13 @@ from redline.driving.tracks.builtin import builtin_track
 from redline.spec.experiment import parse_run
 
 
-class FleetEnv(VecEnv):
+class CarsEnv(VecEnv):
     """The batch of cars that our PPO learns from, so that the simulator costs both the same."""
 
     render_mode = None
 
     def __init__(self, spec):
-        self.fleet, self.scale = (
+        self.cars, self.scale = (
             DrivingBatchEnv(spec, [builtin_track(spec.track)], spec.agent.envs),
             spec.agent.reward_scale,
         )
@@ -32,18 +32,18 @@ class FleetEnv(VecEnv):
         super().__init__(spec.agent.envs, single.observation_space, single.action_space)
 
     def reset(self):
-        self.fleet.reset()
-        return self.fleet.observations.copy()
+        self.cars.reset()
+        return self.cars.observations.copy()
 
     def step_async(self, actions):
-        self.transition = self.fleet.step(actions)
+        self.transition = self.cars.step(actions)
 
     def step_wait(self):
         rewards, terminated, truncated, last = self.transition
         infos = [{}] * self.num_envs
         for index in np.flatnonzero(truncated):
             infos[index] = {"terminal_observation": last[index], "TimeLimit.truncated": True}
-        return self.fleet.observations.copy(), self.scale * rewards, terminated | truncated, infos
+        return self.cars.observations.copy(), self.scale * rewards, terminated | truncated, infos
 
     def get_attr(self, name, indices=None):
         return [getattr(self, name)] * self.num_envs
@@ -53,13 +53,13 @@ class FleetEnv(VecEnv):
 
 def ppo(keys):
     spec = parse_run(keys)
-    agent, env = spec.agent, FleetEnv(spec)
+    agent, env = spec.agent, CarsEnv(spec)
     sizes = {"n_steps": agent.rollout, "batch_size": agent.batch, "n_epochs": agent.epochs}
     rules = {"gamma": agent.discount, "gae_lambda": agent.trace_decay, "ent_coef": agent.entropy}
     network = {"net_arch": list(agent.hidden), "activation_fn": torch.nn.ReLU}
     model = PPO("MlpPolicy", env, agent.learning_rate, **sizes, **rules, policy_kwargs=network, seed=0)
     env.reset()
-    return spec.steps / seconds(lambda: model.learn(spec.steps)), learning_curve(env.fleet.history())
+    return spec.steps / seconds(lambda: model.learn(spec.steps)), learning_curve(env.cars.history())
 
 
 def plain_ppo():

@@ -1,9 +1,11 @@
 """Steps a second on one core, beside the same learner reading rendered frames through OpenCV."""
 
+import redline_trainer.agents  # noqa: F401
 from benchmarks.speed.inputs import WIDE_TABLE
 from benchmarks.speed.rows import Row, per_second
 from benchmarks.timing import median_seconds
 from harness.command import ROOT
+from redline.driving.batch_env import DrivingJob
 from redline.driving.sensors.render import render
 from redline.driving.sensors.vision import line_points
 from redline.driving.simulator import FastSimulator, Simulator
@@ -29,7 +31,9 @@ class FramesSimulator(Simulator):
 
     def advance(self, sim, until):
         moved = advance(sim, until)
-        sim.readings[:] = line_points(render(sim.world.cells, sim.drive), self.rows)
+        sim.readings[:] = line_points(
+            render(sim.world.cells, sim.state.car, sim.state.episode.cell), self.rows
+        )
         return moved
 
 
@@ -37,7 +41,7 @@ def rate(spec, simulator, steps):
     reward = spec.reward.python and read_reward(spec.reward.python, ROOT)
 
     def train():
-        new_trainer(spec, [builtin_track(spec.track)], simulator, reward).train(steps)
+        new_trainer(spec.agent, DrivingJob(spec, [builtin_track(spec.track)], simulator, reward)).train(steps)
 
     train()
     return steps / median_seconds(train)

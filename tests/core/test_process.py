@@ -20,14 +20,15 @@ import redline_trainer.agents.ppo, redline_trainer.agents.dqn, redline_trainer.r
 assert settings() == before
 """
 TURN = """
-from redline.driving.controllers.pid import _steer, pid_pilot
 from redline.driving.setup import build_world, new_simulation
-from redline.spec.experiment import parse_run
+from redline.driving.step import pre_step
 from redline.driving.tracks.builtin import builtin_track
-spec = parse_run({"agent": {"kind": "pid", "proportional": 100}})
-sim = new_simulation(build_world(spec, [builtin_track("simple")]), 0)
-_steer(sim, pid_pilot(spec).memory)
-print(sim.drive.command_w, len(_steer.stats.cache_hits))
+from redline.spec.experiment import parse_run
+spec = parse_run({"car": "racer"})
+sim = new_simulation(spec, build_world(spec, [builtin_track("simple")]), 0)
+sim.state.episode.ending, sim.state.command = 0, (0, 10)
+pre_step(sim)
+print(sim.state.car.w, len(pre_step.dispatcher.stats.cache_hits))
 """
 
 
@@ -51,16 +52,21 @@ def test_only_entry_points_touch_the_collector():
 def test_a_changed_constant_recompiles_the_kernels_that_use_it(tmp_path):
     shutil.copytree(ROOT / "core/redline", tmp_path / "redline")
     where = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    assert [python(TURN, **where) for _ in range(2)] == [["10.0", "0"], ["10.0", "1"]]
-    file = tmp_path / "redline/driving/spec.py"
-    file.write_text(file.read_text().replace("MAX_TURN_RATE = 10.0", "MAX_TURN_RATE = 7.0"))
-    assert python(TURN, **where) == ["7.0", "0"]
+    assert [python(TURN, **where) for _ in range(2)] == [["4.0", "0"], ["4.0", "1"]]
+    # The kernel imports the second file, and meets the first only through its argument's type.
+    for name, old, new in (
+        ("vehicles/racer.py", "_TOP_TURN = 4.0", "_TOP_TURN = 7.0"),
+        ("tracks/track.py", "SPACING_M = 0.25", "SPACING_M = 0.2"),
+    ):
+        file = tmp_path / "redline/driving" / name
+        file.write_text(file.read_text().replace(old, new))
+        assert python(TURN, **where) == ["7.0", "0"]
 
 
 def test_kernels_run_where_nothing_can_be_cached(tmp_path):
     # A file in the way stops even root.
     (tmp_path / "file").touch()
-    assert python(TURN, NUMBA_CACHE_DIR=str(tmp_path / "file/cache")) == ["10.0", "0"]
+    assert python(TURN, NUMBA_CACHE_DIR=str(tmp_path / "file/cache")) == ["4.0", "0"]
 
 
 def test_the_command_leaves_a_shared_gpus_memory_to_others():

@@ -18,10 +18,10 @@ def test_a_stored_policy_drives_the_free_running_car(redline, lab, offset):
     lab.import_track(outline_csv(example_circuit(offset).line).encode(), ImportOptions(name="own"))
     track = lab.geometry("own")
     sim = simulation(track)
-    sim.drive.direction = 1.0
-    place(sim.world, sim.drive, 0, 0.0, 0.0)
+    sim.state.episode.direction = 1.0
+    place(sim.world, sim.state, 0, 0.0, 0.0)
     expected = np.zeros(laser.BEAMS)
-    laser.scan(sim.world.cells, sim.drive, 0.5, expected)
+    laser.scan(sim.world.cells, sim.state, 0.5, expected)
     # Slowly and along the first straight, so that a busy machine's late commands do no harm.
     run = finish(lab, {"agent": {"kind": "pid", "speed": 1}, "evaluate": {"tracks": []}}).runs[0]
     with (

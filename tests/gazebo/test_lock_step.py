@@ -17,7 +17,7 @@ from redline.driving.tracks.builtin import builtin_track
 from redline.errors import SimulatorBusyError, SimulatorLostError
 from redline.spec.laps import LapRequest
 from redline.spec.options import ImportOptions
-from redline_ros.client import GazeboLease, GazeboSimulator
+from redline_ros.client import GazeboLease
 from tests.support import (
     SHAPES,
     Command,
@@ -30,6 +30,7 @@ from tests.support import (
     wavy_circuit,
 )
 
+OWN_CAMERA = {"camera": {"width": 160, "height": 120, "fov_deg": 62, "height_m": 0.15}, "period_s": 0.025}
 TRAINING = {"simulator": "gazebo", "steps": 600, "evaluate": {"tracks": []}}
 STRIKE_STEP = 300
 
@@ -141,7 +142,15 @@ def _kill(nodes, module):
 
 
 @pytest.mark.parametrize(
-    "keys", [{"car": "racer"}, {"car": "turtlebot"}, {"perception": {"kind": "pixels"}}], ids=str
+    "keys",
+    [
+        {"car": "racer"},
+        {"car": "turtlebot"},
+        {"perception": {"kind": "pixels"}},
+        OWN_CAMERA,
+        OWN_CAMERA | {"perception": {"kind": "pixels"}},
+    ],
+    ids=str,
 )
 def test_the_environment_behaves_as_the_fast_one(keys):
     def episode(simulator):
@@ -167,9 +176,7 @@ def test_a_track_far_from_the_origin_gives_the_same_lap_and_film():
     def lap_on(track):
         evaluator = LapEvaluator(policy, track, LapRequest(track="any"))
         with when_free(GazeboLease) as lease:
-            attempt = evaluator.best_attempt(
-                GazeboSimulator(lease, Scene.for_run(policy.driving, track, "flat"))
-            )
+            attempt = evaluator.best_attempt(lease.simulator(policy.spec, track, "flat", lambda: None))
             frame = lease.view_from(track, "lit", attempt.trace[100])
         return evaluator.time_laps(attempt)[0], attempt.trace, frame
 

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ from redline.driving.tracks.builtin import builtin_track
 from redline.formats.arrays import fingerprint, pack, unpack
 from redline.learning.batch_env import Transition
 from redline.learning.policy import Policy
+from redline.learning.trainer import new_trainer
 from redline.networks import greedy_actions
 from redline.spec.agents import DqnAgent, PpoAgent
 from redline_trainer.agents.dqn import double_q_target
@@ -29,6 +32,10 @@ def test_advantages_bootstrap_at_a_time_limit_but_not_at_a_failure():
 
 def test_equal_scores_share_a_rank():
     assert centred_ranks(np.array([7, 1, 7])).tolist() == [0.25, -0.5, 0.25]
+
+
+def deep_trainer(agent, env, seed):
+    return new_trainer(agent, SimpleNamespace(batch_env=lambda _: env, seed=seed))
 
 
 class Guessing:

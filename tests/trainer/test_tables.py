@@ -3,14 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from redline.driving.state import Ending
+from redline.driving.state import Ending, EpisodeState
 from redline.driving.tracks import CIRCUITS
 from redline.driving.tracks.builtin import builtin_track
 from redline.formats.arrays import fingerprint, pack, unpack
 from redline.learning.policy import Policy
 from redline.spec.experiment import plan_experiment
 from redline.spec.experiment_file import read_experiment
-from redline_trainer.agents.tabular import step_size, td_target, update
+from redline_trainer.agents.tabular import LearnerParams, step_size, td_target, update
 from tests.support import ROOT, SHAPES, drive_laps, shape, shared_data, track_from, trained, trainer_for
 
 
@@ -24,12 +24,12 @@ def test_the_step_size_halves():
 
 
 def test_the_thesis_stores_the_first_reward_and_bootstraps_at_a_crash():
-    settings = new_record(SETTINGS, learning_rate=0.8, learning_rate_visits=np.inf, discount=0.9)
+    settings = LearnerParams.blank(learning_rate=0.8, learning_rate_visits=np.inf, discount=0.9)
     settings.first_visit_stores_reward = settings.bootstrap_at_failure = True
     values, visits = np.zeros(1), np.zeros(1, np.int64)
-    update(values, visits, 0, settings, new_record(DRIVE, reward=10), 50.0)
+    update(values, visits, 0, settings, EpisodeState.blank(reward=10), 50.0)
     assert values[0] == 10
-    update(values, visits, 0, settings, new_record(DRIVE, reward=-100, ending=Ending.WALL), 50.0)
+    update(values, visits, 0, settings, EpisodeState.blank(reward=-100, ending=Ending.WALL), 50.0)
     assert values[0] == pytest.approx(10 + 0.8 * (-100 + 45 - 10))
 
 

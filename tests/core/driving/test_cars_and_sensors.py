@@ -7,7 +7,7 @@ from redline.driving.batch_env import DrivingBatchEnv
 from redline.driving.episodes import place
 from redline.driving.step import sense
 from redline.driving.tracks.builtin import builtin_track
-from redline.driving.vehicles.base import apply_limits
+from redline.driving.vehicles.base import actuate
 from redline.driving.vehicles.contact import touches_wall
 from redline.errors import UserError
 from redline.spec.experiment import parse_run
@@ -18,17 +18,18 @@ SIMPLE = builtin_track("simple")
 
 def obeyed(commands, **given):
     sim = simulation(SIMPLE, **given)
-    for sim.drive.command_v, sim.drive.command_w in commands:
-        apply_limits(sim.world.rules, sim.drive)
-        sim.drive.episode_steps += 1
-        yield sim.drive.v, sim.drive.w
+    for command in commands:
+        sim.state.command = command
+        actuate(sim.world.vehicle, sim.state)
+        sim.state.episode.steps += 1
+        yield sim.state.car.v, sim.state.car.w
 
 
 @given(st.lists(st.tuples(st.floats(-5, 30), st.floats(-10, 10)), min_size=1, max_size=20))
 def test_the_racer_keeps_within_its_grip(commands):
     before = 0.0
     for v, w in obeyed([(12, 0)] * 30 + commands * 3, car="racer"):
-        change = (v - before) / STEP_S
+        change = (v - before) / 0.05
         assert -1e-9 <= v <= 12 + 1e-9 and abs(w) <= 4 and change <= 5 + 1e-9
         assert np.hypot(change, v * w) <= 10 + 1e-9
         before = v
@@ -45,16 +46,16 @@ def test_a_delayed_command_arrives_late():
 @pytest.mark.parametrize(("offset", "touches"), [(0.46, False), (0.49, True)])
 def test_the_turtlebot_is_round(offset, touches):
     sim = simulation(builtin_track("maze"), car="turtlebot", episode={"wall_margin_m": 0})
-    sim.drive.direction = 1
-    place(sim.world, sim.drive, 8, offset, 0.8)
-    assert touches_wall(sim.world.cells, sim.world.rules, sim.drive) == touches
+    sim.state.episode.direction = 1
+    place(sim.world, sim.state, 8, offset, 0.8)
+    assert touches_wall(sim.world.cells, sim.world.vehicle, sim.state) == touches
 
 
 def test_the_laser_measures_a_corridor():
     sim = simulation(builtin_track("maze"), car="turtlebot")
-    sim.drive.direction = 1
-    place(sim.world, sim.drive, 4, 0.2, 0.0)
-    sense(sim.world, sim.drive, sim.readings)
+    sim.state.episode.direction = 1
+    place(sim.world, sim.state, 4, 0.2, 0.0)
+    sense(sim)
     assert sim.readings[[1, 5]] == pytest.approx(np.array([0.85, 0.45]) / np.sin(np.radians(72)), abs=0.01)
     assert sim.readings[0] > 320
 
@@ -76,7 +77,7 @@ def test_history_holds_the_step_before_and_noise_changes_what_is_seen(kind):
 
 
 def test_episodes_are_spread_over_several_tracks():
-    assert set(fleet([SIMPLE, builtin_track("generated-1")]).drives["track"]) == {0, 1}
+    assert set(fleet([SIMPLE, builtin_track("generated-1")]).states["episode"]["track"]) == {0, 1}
 
 
 @given(st.integers(0, 10**6))

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from redline.driving.foreign.tables import read_foreign_table
-from redline.driving.sensors import camera
+from redline.driving.sensors.sectors import NOT_SEEN, points_code, sectors_of, states_by_point
 from redline.driving.tracks.array_file import read_array
 from redline.driving.tracks.builtin import builtin_track
 from redline.driving.tracks.table_file import read_table
@@ -77,8 +77,9 @@ def test_a_circuit_that_runs_close_beside_itself_is_timed_in_full():
 
 
 def test_other_tools_sector_rules():
-    points = np.array([330.0, 310.0, 639.0, camera.NOT_SEEN])
-    by_rule = [camera.sectors(camera.state_code(points, rule), 4) for rule in range(3)]
+    points = np.array([330.0, 310.0, 639.0, NOT_SEEN])
+    rules = ("round", "truncate", "floor")
+    by_rule = [sectors_of(points_code(states_by_point(640, rule), points), 4) for rule in rules]
     assert by_rule == [[0, 0, -8, None], [1, 1, -6, None], [0, 1, -7, None]]
 
 
@@ -114,7 +115,7 @@ def test_a_pickled_table_drives_and_learns_on(redline):
 def test_joined_sectors_are_taken_apart(protocol):
     data = pickle.dumps({("1-20", 2): 0.5, ("1-20", 0): -100}, protocol)
     policy = read_foreign_table(data, rows=[10, 60, 110], actions="simple").policy()
-    assert (camera.sectors(policy["states"][0], 3), policy["values"].tolist()) == (
+    assert (sectors_of(policy["states"][0], 3), policy["values"].tolist()) == (
         [1, -2, 0],
         [[-100, 0, 0.5]],
     )

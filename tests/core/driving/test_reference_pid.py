@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 
 from benchmarks.quality.baselines import profile_seconds
+from redline.driving import reference
 from redline.driving.reference import Conditions, reference_pid
 from redline.driving.tracks.builtin import builtin_track
 from redline.driving.tracks.track import Track
 from redline.learning.policy import Policy
+from redline.spec.laps import VEHICLES
 from tests.support import SHAPES, drive_laps, shape, trained
 
 RACER = Conditions("racer", 12.0)
@@ -55,4 +57,6 @@ def test_there_is_none_where_the_car_does_not_fit():
 def test_the_speed_profile_of_a_wide_circle_is_a_sprint_and_then_top_speed():
     track = Track.from_line(200 * np.exp(2j * np.pi * np.arange(5000) / 5000), 1.5, 1.5, 0.11)
     # It takes 2.4 s and 14.4 m to reach 12 m/s.
-    assert profile_seconds(track, CARS["racer"]) == pytest.approx(2.4 + (400 * np.pi - 14.4) / 12, rel=1e-4)
+    assert profile_seconds(track, VEHICLES["racer"]) == pytest.approx(
+        2.4 + (400 * np.pi - 14.4) / 12, rel=1e-4
+    )

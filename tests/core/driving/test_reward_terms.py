@@ -3,6 +3,7 @@
 import pytest
 
 from redline.driving.episodes import place
+from redline.driving.reward import reward_and_termination
 from redline.driving.state import Ending
 from tests.support import shape, simulation
 
@@ -17,14 +18,14 @@ def judged(columns=(240,), offset=-0.5, moved=0.1, **given):
     The frame is 640 pixels wide, so the error is |320 - column| / 320, which at 240 is 0.25.
     """
     sim = simulation(shape("circle"), **given)
-    sim.drive.direction = 1
-    place(sim.world, sim.drive, 0, offset, 0.0)
-    sim.drive.v = 3.0
-    sim.drive.last_w = 1.0
-    sim.drive.w = -0.5
+    sim.state.episode.direction = 1
+    place(sim.world, sim.state, 0, offset, 0.0)
+    sim.state.car.v = 3.0
+    sim.state.episode.last_w = 1.0
+    sim.state.car.w = -0.5
     sim.readings[:] = columns
-    judge(sim.world, sim.drive, sim.readings, moved)
-    return sim.drive
+    reward_and_termination(sim.world, sim.state, sim.readings, moved)
+    return sim.state.episode
 
 
 @pytest.mark.parametrize(

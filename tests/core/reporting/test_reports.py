@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from redline.driving.tracks import CIRCUITS
 from redline.driving.tracks.builtin import builtin_track
 from redline.reporting.figures.drawing import figure_bytes, new_plot
 from redline.reporting.figures.sweep import sweep_figure
@@ -14,7 +15,7 @@ from redline.reporting.summaries import beside_pid, grouped_table, tables_of
 from redline.results import Experiment, Lap, Matches, Run
 from redline.spec.experiment import parse_run
 
-LAB = SimpleNamespace(geometry=builtin_track)
+LAB = SimpleNamespace(geometry={track.sha256: track for track in map(builtin_track, CIRCUITS)}.get)
 
 
 def lap(track, seconds=None, percent=100.0, number=1, speed=3.0):

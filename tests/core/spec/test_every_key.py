@@ -13,7 +13,8 @@ from tests.support import finish
 OTHERS = {
     "track": ["generated-5"], "car": ["racer", "planar"], "seed": [1], "steps": [900], "seconds": [1e-9],
     "actions": [[[0.3, 0], [0.1, 0.9], [0.1, -0.9]]], "sensor_noise": [0.2], "command_delay": [3],
-    "look": ["lit"],
+    "look": ["lit"], "period_s": [0.1], "camera.width": [320], "camera.height": [100], "camera.fov_deg": [70],
+    "camera.height_m": [0.2], "camera.ahead_m": [0.1], "camera.left_m": [-0.1],
     "perception.rows": [[30]], "perception.points": [3, 2], "perception.sector_rule": ["floor"],
     "perception.speeds": [True, False], "perception.history": [3], "perception.sectors": [3],
     "perception.width": [16], "perception.height": [16],
@@ -48,7 +49,7 @@ ELSEWHERE = {
 # base that never fails or ties cannot show what it would do then. Each must count for some other base.
 OCCASIONAL = {
     "evaluate.attempts", "evaluate.laps", "seed", "agent.ties", "agent.bootstrap_at_failure", "reward.crash",
-    "episode.lost_seconds", "episode.wall_margin_m",
+    "episode.lost_seconds", "episode.wall_margin_m", "camera.height",
 }  # fmt: skip
 
 LAP = {"evaluate": {"tracks": ["generated-1"]}}
@@ -120,7 +121,7 @@ def ignored_keys_of_child(lab, parent):
     before = outcome(lab, base)
     for key in set(keys_of(parse_run({}))) - ELSEWHERE:
         try:
-            if outcome(lab, with_key(base, key, OTHERS[key][0])) == before:
+            if outcome(lab, with_key(base, key, OTHERS[key][-1])) == before:
                 yield key
         except FieldError:
             pass
@@ -130,7 +131,7 @@ def ignored_keys_of_child(lab, parent):
     "key", [{"actions": "hard"}, {"steps": 1000}, {"episode": {"max_steps": 5}}], ids=str
 )
 def test_a_sweep_may_share_a_key_that_only_some_agents_use(key):
-    with pytest.raises(FieldError, match="would have no effect, since the PID"):
+    with pytest.raises(FieldError, match="would have no effect, since `pid`"):
         plan_experiment(key | {"agent": {"kind": "pid"}})
     assert len(plan_experiment(key | {"sweep": {"agent.kind": ["pid", "sarsa"]}}).runs) == 2
 
