@@ -58,5 +58,5 @@ def measure():
                 yield _against(label, lap, tuned.seconds, f"the tuned PID ({tuned.settings})")
                 (default,) = drive_laps(trained(car=body["car"], agent={"kind": "pid"}), track)
                 yield _against(label, lap, default.seconds, "the PID's defaults")
-                if car.figures["grip"]:
+                if car.races:
                     yield _against(label, lap, profile_seconds(track, car), "the best speed profile")
