@@ -19,7 +19,7 @@ class HillClimb(Driver):
     takes_listed: ClassVar = False
     takes_continuous: ClassVar = True
     observes: ClassVar = True
-    run_defaults: ClassVar = {"steps": 100_000, "actions": "continuous"}
+    run_defaults: ClassVar = {"steps": 100_000, "episode": {"max_steps": TRIAL_STEPS}}
 
     def controller(self, sim, policy):
         def act(sim, weights):

@@ -77,7 +77,7 @@ def fill_defaults(given: Keys) -> Keys:
         agent.run_defaults,
         vehicle.defaults,
         _RACING if racing else {},
-        {"actions": "continuous"} if racing and agent.takes_continuous else {},
+        {"actions": "continuous"} if agent.takes_continuous and (racing or not agent.takes_listed) else {},
         vehicle.agent_defaults.get(kind, {}),
         {"perception": sensor.defaults(perception, camera, racing=racing)},
         {"steps": _GAZEBO_STEPS, "agent": agent.gazebo_defaults} if in_gazebo else {},

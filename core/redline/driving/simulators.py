@@ -10,7 +10,7 @@ from redline.runtime.providers import provider
 
 
 class Simulators:
-    def __init__(self, check: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, check: Callable[[], None] | None = None) -> None:
         """`check` is called at each step in Gazebo, and may raise to end a long drive."""
         self._check = check
         self._lease: Any = None
@@ -20,7 +20,7 @@ class Simulators:
             self.close()
             return FastSimulator()
         self._lease = self._lease or provider(name)()
-        simulator: Simulator = self._lease.simulator(spec, track, look, self._check)
+        simulator: Simulator = self._lease.simulator(spec, track, look, self._check or (lambda: None))
         return simulator
 
     def close(self) -> None:

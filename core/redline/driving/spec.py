@@ -203,6 +203,8 @@ class DrivingSpec(RunSpec):
         if not self.commands and agent.takes_listed and not agent.takes_continuous:
             others = _agents_that("takes_continuous")
             raise refuse("actions", f"{agent.kind} chooses from a list; {others} take continuous actions")
+        if self.commands and agent.takes_continuous and not agent.takes_listed:
+            raise refuse("actions", f"should be `continuous`, which is all that {agent.kind} takes")
         if any(sensor.frame_shape) and not agent.observes_frames:
             raise refuse("agent.kind", f"only {_agents_that('observes_frames')} learn from {sensor.kind}")
         if (sensor.sees_speeds or sensor.history > 1) and not agent.observes:

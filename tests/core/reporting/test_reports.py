@@ -15,7 +15,9 @@ from redline.reporting.summaries import beside_pid, grouped_table, tables_of
 from redline.results import Experiment, Lap, Matches, Run
 from redline.spec.experiment import parse_run
 
-LAB = SimpleNamespace(geometry={track.sha256: track for track in map(builtin_track, CIRCUITS)}.get)
+LAB = SimpleNamespace(
+    geometry={track.sha256: track for track in map(builtin_track, [*CIRCUITS, "maze", "generated-1"])}.get
+)
 
 
 def lap(track, seconds=None, percent=100.0, number=1, speed=3.0):

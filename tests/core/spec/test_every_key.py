@@ -121,7 +121,10 @@ def ignored_keys_of_child(lab, parent):
     before = outcome(lab, base)
     for key in set(keys_of(parse_run({}))) - ELSEWHERE:
         try:
-            if outcome(lab, with_key(base, key, OTHERS[key][-1])) == before:
+            if (
+                outcome(lab, with_key(base, key, 2 if key == "perception.points" else OTHERS[key][0]))
+                == before
+            ):
                 yield key
         except FieldError:
             pass
