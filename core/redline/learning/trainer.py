@@ -1,5 +1,6 @@
 """What the run loop needs from an agent in training."""
 
+import math
 from abc import ABC, abstractmethod
 from functools import singledispatch
 from typing import Any, Protocol
@@ -16,6 +17,9 @@ class Trainer(ABC):
 
     # The share used of a budget in seconds. Schedules follow it wherever it is ahead of the steps.
     clock = 0.0
+
+    # On `time.monotonic`. Past it, `train` may return early, at a point where `checkpoint` is exact.
+    deadline = math.inf
 
     def _schedule_steps(self, agent: NetworkAgent) -> float:
         return max(self.steps, self.clock * agent.decay_steps)

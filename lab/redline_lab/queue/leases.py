@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, case, delete, func, insert, select, update
 
-from redline_db.database import Now, insert_or
+from redline_db.database import Now
 from redline_db.models import CheckpointRow, Document, LapRow, ResultRow, RunRow, UserRow
 from redline_db.outcome import Outcome
 from redline_db.runs import lap_rows
@@ -23,7 +23,6 @@ _FENCE = (
     .where(RunRow.id == bindparam("run"), RunRow.attempt == bindparam("claim"), RunRow.state == "running")
     .returning(RunRow.id)
 )
-_CHECKPOINT = select(CheckpointRow).where(CheckpointRow.run_id == bindparam("run"))
 _DROP_CHECKPOINT = delete(CheckpointRow).where(CheckpointRow.run_id == bindparam("run"))
 _ADD_RESULT = insert(ResultRow)
 _ADD_LAPS = insert(LapRow)
@@ -136,17 +135,9 @@ def renew(connection: Connection, lease: Lease, progress: TrainingProgress) -> N
     _fenced(connection, lease, _FENCE.values(lease_expires_at=Now() + LEASE_SECONDS), **vars(progress))
 
 
-def save_checkpoint(connection: Connection, lease: Lease, progress: TrainingProgress, data: bytes) -> None:
+def note_checkpoint(connection: Connection, lease: Lease, progress: TrainingProgress) -> None:
+    """In the transaction that makes a checkpoint the run's latest."""
     _fenced(connection, lease, lapses=0, stranded_at=None, error=None, **vars(progress))
-    values = {"steps": progress.steps, "train_seconds": progress.train_seconds, "data": data}
-    row = insert_or(connection, CheckpointRow).values(run_id=lease.run_id, **values)
-    connection.execute(row.on_conflict_do_update(index_elements=["run_id"], set_=values))
-
-
-def load_checkpoint(connection: Connection, lease: Lease) -> tuple[int, float, bytes] | None:
-    """The steps and seconds trained, and the trainer's state then."""
-    row = connection.execute(_CHECKPOINT, {"run": lease.run_id}).first()
-    return (row.steps, row.train_seconds, row.data) if row else None
 
 
 def release(connection: Connection, lease: Lease) -> None:

@@ -20,7 +20,7 @@ from redline.tasks import TASKS
 from redline_db import references
 from redline_db.database import Database
 from redline_db.outcome import Outcome
-from redline_lab.queue import leases
+from redline_lab.queue import checkpoints, leases
 from redline_lab.queue.leases import Lease, LeaseLostError
 from redline_lab.stored_references import StoredReferences
 from redline_trainer.runner.heartbeat import LeaseHeartbeat, StoppedError
@@ -53,9 +53,7 @@ def _learn(
 def _outcome(database: Database, lease: Lease, heartbeat: LeaseHeartbeat, simulators: Simulators) -> Outcome:
     spec = parse_run(lease.spec)
     stored = StoredReferences(database, lease.run_id, spec, lease.tracks)
-    with database.reading() as connection:
-        steps, seconds, data = leases.load_checkpoint(connection, lease) or (0, 0.0, None)
-    checkpoint = unpack(data) if data else {}
+    steps, seconds, checkpoint = checkpoints.load(database, lease, lambda: None)
     heartbeat.progress = progress_of(spec, steps, seconds)
     saved = Outcome.in_checkpoint(checkpoint)
     outcome = saved or _learn(spec, checkpoint, stored, simulators, heartbeat)

@@ -6,9 +6,9 @@ import time
 from typing import Self
 
 from redline.errors import UnavailableError
-from redline.formats.arrays import Arrays, pack
+from redline.formats.arrays import Arrays
 from redline_db.database import Database
-from redline_lab.queue import leases
+from redline_lab.queue import checkpoints, leases
 from redline_lab.queue.leases import Lease, LeaseLostError, TrainingProgress
 
 _BEAT_SECONDS = 0.5
@@ -54,9 +54,8 @@ class LeaseHeartbeat:
 
     def save(self, checkpoint: Arrays) -> None:
         """With its work safe, this is where a run whose turn is over lets go."""
-        data = pack(checkpoint)
-        with self._database.writing() as connection:
-            leases.save_checkpoint(connection, self._lease, self.progress, data)
+        checkpoints.save(self._database, self._lease, self.progress, checkpoint, lambda: None)
+        with self._database.reading() as connection:
             owed = time.monotonic() >= self._turn_ends and leases.others_are_owed(connection, self._lease)
         if owed:
             raise StoppedError
