@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from redline_trainer.runner.embedded import work_through
+from harness.workers import work_through
 
 ROOT = Path(__file__).parents[1]
 REDLINE = str(Path(sys.executable).with_name("redline"))

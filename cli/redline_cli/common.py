@@ -28,7 +28,7 @@ RunId = Annotated[
 
 
 def open_lab(local_folder: Path | None = None, jobs: int | None = None) -> "Lab":
-    """The environment's lab. An embedded one executes runs on `jobs` threads of this process."""
+    """The environment's lab. An embedded one executes runs in `jobs` processes."""
     from redline.errors import FieldError
     from redline_lab import connect
 

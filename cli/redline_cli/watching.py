@@ -4,6 +4,7 @@ from contextlib import closing
 
 import typer
 from rich.console import Console
+from rich.markup import escape
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from redline import results
@@ -29,7 +30,9 @@ def follow(lab: Lab, experiment: results.ExperimentSummary) -> None:
         ):
             task = bar.add_task("", total=total)
             for progress in updates:
-                bar.update(task, completed=progress.done, description=count_states(progress.counts))
+                waiting = isinstance(lab, Client) and progress.waiting
+                text = str(waiting or count_states(progress.counts))
+                bar.update(task, completed=progress.done, description=escape(text))
     except KeyboardInterrupt:
         advice = (
             "The server carries on. To stop it: redline cancel"

@@ -134,10 +134,30 @@ class Experiment(ExperimentSummary):
     runs: list[Run]
 
 
+class Ahead(BaseModel):
+    """An experiment with runs that have a worker, or that get one first."""
+
+    id: str
+    name: str
+    owner: str
+    state: State
+    runs: int
+
+
+class Waiting(BaseModel):
+    place: int = Field(description="1 for the experiment that gets the next free worker.")
+    ahead: list[Ahead] = Field(description="The first ten, those that are running first.")
+
+    def __str__(self) -> str:
+        ahead = ", ".join(f"{each.owner}'s {each.name} ({each.runs:,} {each.state})" for each in self.ahead)
+        return f"Place {self.place} in the queue{ahead and ', behind '}{ahead}"
+
+
 class Progress(BaseModel):
     state: State
     counts: dict[State, int]
     done: float = Field(description="Runs' worth of work done, counting parts of runs.")
+    waiting: Waiting | None = Field(None, description="Set while runs are queued and none is running.")
 
 
 class QState(BaseModel):

@@ -16,7 +16,7 @@ from redline.errors import ConflictError, NotFoundError
 from redline.formats.arrays import pack
 from redline.results import UNFINISHED, Experiment, ExperimentSummary, Progress, State, User, overall_state
 from redline.spec.options import Listing
-from redline_db import references, runs, tracks, users
+from redline_db import references, runs, tracks, turns, users
 from redline_db.database import Now
 from redline_db.models import CheckpointRow, Document, ExperimentRow, RunRow
 from redline_db.outcome import Outcome
@@ -175,11 +175,17 @@ def progress(connection: Connection, experiment_id: str) -> Progress:
     heading = summary(connection, experiment_id)
     under_way = connection.scalar(
         select(func.sum(RunRow.progress)).where(
-            RunRow.experiment_id == experiment_id, RunRow.state == "running"
+            RunRow.experiment_id == experiment_id, RunRow.state.in_(UNFINISHED)
         )
     )
     ended = sum(count for state, count in heading.counts.items() if state not in UNFINISHED)
-    return Progress(state=heading.state, counts=heading.counts, done=ended + (under_way or 0.0))
+    waits = "queued" in heading.counts and "running" not in heading.counts
+    return Progress(
+        state=heading.state,
+        counts=heading.counts,
+        done=ended + (under_way or 0.0),
+        waiting=turns.waiting(connection).get(experiment_id) if waits else None,
+    )
 
 
 def _move(connection: Connection, experiment_id: str, before: Sequence[State], after: State) -> None:

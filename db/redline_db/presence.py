@@ -8,7 +8,7 @@ from redline_db.database import Now, insert_or
 from redline_db.models import PresenceRow
 
 EVERY_SECONDS = 2.0
-_ALIVE_SECONDS = 15.0
+_ALIVE_SECONDS = 8.0
 
 
 def announce(connection: Connection, kind: str, name: str) -> None:
@@ -20,6 +20,10 @@ def announce_all(connection: Connection, services: dict[str, list[str]]) -> None
     for kind, names in services.items():
         for name in names:
             announce(connection, kind, name)
+
+
+def withdraw(connection: Connection, kind: str, names: list[str]) -> None:
+    connection.execute(delete(PresenceRow).where(PresenceRow.kind == kind, PresenceRow.name.in_(names)))
 
 
 def forget_silent(connection: Connection) -> None:

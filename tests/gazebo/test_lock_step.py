@@ -115,7 +115,7 @@ def test_a_run_outlives_a_killed_service_and_learns_the_same(
         return sensed
 
     monkeypatch.setattr(GazeboLease, "step", step)
-    monkeypatch.setattr("redline_trainer.runner.training._CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("redline_trainer.runner.heartbeat.CHECKPOINT_SECONDS", 0)
     (run,) = finish(lab, TRAINING).runs
     assert run.policy_sha256 == undisturbed
     assert missed and "waits: " in caplog.text

@@ -9,6 +9,7 @@ from sqlalchemy import update
 
 from harness.command import Command
 from harness.servers import serving
+from harness.workers import work_through
 from redline.client import Client
 from redline.results import User
 from redline.spec.options import TokenRequest
@@ -16,7 +17,6 @@ from redline_db.database import Database
 from redline_db.models import RunRow
 from redline_lab.store_lab import StoreLab
 from redline_ros.graph import survey
-from redline_trainer.runner.embedded import work_through
 
 QUOTA = 20
 

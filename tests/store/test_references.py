@@ -7,12 +7,12 @@ from sqlalchemy import func, select
 
 from harness.command import finish
 from harness.inputs import SHAPES, outline_csv
+from harness.workers import work_through
 from redline.errors import FieldError
 from redline.spec.laps import LapRequest
 from redline.spec.options import ImportOptions, Ranking
 from redline.spec.questions import Question
 from redline_db.models import ContentRow, TrackRow
-from redline_trainer.runner.embedded import work_through
 from tests.store.test_sharing import acting
 from tests.store.test_store import SMALL
 

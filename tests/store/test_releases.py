@@ -18,13 +18,13 @@ import numpy as np
 import psycopg
 import pytest
 
+from harness.workers import work_through
 from redline.formats.arrays import fingerprint
 from redline.spec.laps import LapRequest
 from redline.spec.options import Listing, Ranking
 from redline.spec.questions import Question
 from redline_db.database import Database
 from redline_lab.store_lab import StoreLab
-from redline_trainer.runner.embedded import work_through
 
 RELEASES = Path(__file__).with_name("releases")
 STORES = sorted(path.name.removesuffix(".json.xz") for path in RELEASES.glob("*.json.xz"))

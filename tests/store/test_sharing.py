@@ -1,4 +1,3 @@
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import combinations_with_replacement
@@ -16,6 +15,7 @@ from redline_db import tokens
 from redline_db.models import RunRow, TokenRow
 from redline_lab.queue import leases
 from redline_trainer.runner import execution, heartbeat
+from redline_trainer.runner.slot import Slot
 from tests.store.test_store import SMALL, claim, expire, write
 
 
@@ -39,7 +39,7 @@ def test_a_long_run_makes_way_for_another_user(lab, monkeypatch):
     long = acting(lab, "long").submit({"steps": 10**11})
     lease = claim(lab)
     acting(lab, "short").submit(SMALL)
-    execution.execute(lab.database, lease, threading.Event())
+    execution.execute(lab.database, lease, Slot())
     run = lab.run(long.id)
     assert (run.state, run.steps > 0, claim(lab).owner) == ("queued", True, "short")
 

@@ -1,4 +1,3 @@
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,8 +11,9 @@ from redline.errors import ConflictError, FieldError, NotFoundError, UserError
 from redline.spec.options import ImportOptions
 from redline_db.models import Base, RunRow
 from redline_lab.queue import leases
-from redline_lab.queue.leases import LeaseLostError, TrainingProgress
+from redline_lab.queue.leases import LeaseLostError, RunProgress
 from redline_trainer.runner.execution import execute
+from redline_trainer.runner.slot import Slot
 
 SMALL = {"steps": 20_000, "evaluate": {"tracks": ["simple"]}}
 
@@ -81,19 +81,19 @@ def test_a_stale_worker_is_fenced_off(lab):
     expire(lab)
     fresh = claim(lab)
     with pytest.raises(LeaseLostError):
-        write(lab, leases.save_checkpoint, stale, TrainingProgress(), b"stale")
-    execute(lab.database, stale, threading.Event())
+        write(lab, leases.save_checkpoint, stale, RunProgress(), b"stale")
+    execute(lab.database, stale, Slot())
     assert lab.run(experiment.id).state == "running"
-    execute(lab.database, fresh, threading.Event())
+    execute(lab.database, fresh, Slot())
     assert len(lab.run(experiment.id).laps) == 1
 
 
 def test_cancelling_stops_a_claimed_run_and_spares_a_finished_one(lab):
     experiment = lab.submit(SMALL | {"sweep": {"seed": [0, 1]}})
-    execute(lab.database, claim(lab), threading.Event())
+    execute(lab.database, claim(lab), Slot())
     lease = claim(lab)
     lab.cancel(experiment.id)
-    execute(lab.database, lease, threading.Event())
+    execute(lab.database, lease, Slot())
     assert [run.state for run in lab.experiment(experiment.id).runs] == ["succeeded", "cancelled"]
     with pytest.raises(ConflictError, match="it is cancelled"):
         lab.q_table(lease.run_id)
@@ -102,8 +102,8 @@ def test_cancelling_stops_a_claimed_run_and_spares_a_finished_one(lab):
 def test_a_run_that_raises_fails_with_its_reason(lab):
     experiment = lab.submit(SMALL)
     lease = claim(lab)
-    write(lab, leases.save_checkpoint, lease, TrainingProgress(), b"damaged")
-    execute(lab.database, lease, threading.Event())
+    write(lab, leases.save_checkpoint, lease, RunProgress(), b"damaged")
+    execute(lab.database, lease, Slot())
     run = lab.run(experiment.id)
     assert run.state == "failed"
     assert "Error" in run.error
@@ -132,7 +132,7 @@ def test_a_run_keeps_the_track_that_it_was_given(lab):
     with pytest.raises(ConflictError):
         lab.import_track(other, ImportOptions(name="own"))
     lab.import_track(other, ImportOptions(name="own", replace=True))
-    execute(lab.database, claim(lab), threading.Event())
+    execute(lab.database, claim(lab), Slot())
     assert lab.run(experiment.id).laps[0].track_sha256 == first.sha256 != lab.track("own").sha256
 
 

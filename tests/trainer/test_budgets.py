@@ -10,7 +10,7 @@ import pytest
 from redline.cards.trainer import CardTrainer
 from redline.kernels.timing import timing_compilation
 from redline.spec.experiment import parse_run
-from redline_lab.queue.leases import TrainingProgress
+from redline_lab.queue.leases import RunProgress
 from redline_trainer.runner import training
 from tests.support import trainer_for
 
@@ -50,6 +50,6 @@ def test_epsilon_follows_a_budget_in_seconds(monkeypatch, own, decays):
     spec = parse_run({"task": "chefs_hat", "agent": SMALL | {"kind": "dqn"} | own, "seconds": 60})
     trainer = CardTrainer(spec, None)
     monkeypatch.setattr(training, "time", SimpleNamespace(monotonic=lambda: trainer.steps / 4))
-    heartbeat = SimpleNamespace(progress=TrainingProgress(), check=lambda: None, save=lambda _: None)
+    heartbeat = SimpleNamespace(progress=RunProgress(), check=lambda: None, save=lambda _: None)
     training.train(spec, trainer, heartbeat)
     assert trainer.summary().final_epsilon == pytest.approx(0.03 if decays else 1, abs=0.001)

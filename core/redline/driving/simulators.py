@@ -14,12 +14,18 @@ class Simulators:
         """`check` is called at each step in Gazebo, and may raise to end a long drive."""
         self._check = check
         self._lease: Any = None
+        self.was_leased = False
+
+    @property
+    def is_leased(self) -> bool:
+        return self._lease is not None
 
     def open(self, name: str, spec: DrivingSpec, track: Track, look: str) -> Simulator:
         if name == "fast":
             self.close()
             return FastSimulator()
         self._lease = self._lease or provider(name)()
+        self.was_leased = True
         simulator: Simulator = self._lease.simulator(spec, track, look, self._check or (lambda: None))
         return simulator
 

@@ -9,7 +9,7 @@ from redline.formats.arrays import Arrays, pack, unpack
 from redline_db.database import Database, insert_or
 from redline_db.models import CheckpointRow
 from redline_lab.queue import leases
-from redline_lab.queue.leases import Lease, TrainingProgress
+from redline_lab.queue.leases import Lease, RunProgress
 
 _CHECKPOINT = select(CheckpointRow).where(CheckpointRow.run_id == bindparam("run"))
 
@@ -21,7 +21,7 @@ class Checkpoint(NamedTuple):
 
 
 def save(
-    database: Database, lease: Lease, progress: TrainingProgress, arrays: Arrays, tick: Callable[[], None]
+    database: Database, lease: Lease, progress: RunProgress, arrays: Arrays, tick: Callable[[], None]
 ) -> None:
     """`tick` is called as the work goes on."""
     values = {"steps": progress.steps, "train_seconds": progress.train_seconds, "data": pack(arrays)}
