@@ -30,8 +30,7 @@ def trained(**given):
 
 
 def drive_laps(policy, track, **options):
-    evaluator = LapEvaluator(policy, track, LapRequest(track="any", **options))
-    return evaluator.time_laps(evaluator.best_attempt(FastSimulator()))
+    return LapEvaluator(policy, track, LapRequest(track="any", **options)).laps(FastSimulator())
 
 
 def simulation(track, **given):

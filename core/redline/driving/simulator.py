@@ -1,9 +1,10 @@
 """The control loop: a simulator moves the car and senses, then a controller gives the next command."""
 
 import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from redline.driving.sensors.base import Measurement
 from redline.driving.step import advance, may_continue, post_step, pre_step, sense
 from redline.driving.world import Simulation
 from redline.errors import RewardError
+from redline.formats.arrays import Arrays
 
 # x and y in metres, and yaw in radians.
 Pose = tuple[float, float, float]
@@ -30,6 +32,8 @@ class Controller:
     # The kernel `while advance(sim, until) and act(sim, memory): pass`. Each controller spells it out,
     # because numba cannot cache a loop that is handed its body. None if `act` is plain Python.
     drive_fast: Callable[[Simulation, Any, int], None] | None = None
+    # The arrays of `memory` that `act` changes, by name. A paused drive saves and restores them in place.
+    live_arrays: Arrays = field(default_factory=dict)
 
 
 def explained(sim: Simulation) -> RewardError:
@@ -54,15 +58,23 @@ class Simulator(ABC):
     def advance(self, sim: Simulation, until: int) -> bool:
         """One step, or the start of a new episode if the last has ended. False if it may not go on."""
 
-    def run(self, sim: Simulation, controller: Controller, until: int) -> None:
-        """Drive until the step count reaches `until`, the episodes run out, or the controller pauses."""
+    def run(self, sim: Simulation, controller: Controller, until: int, deadline: float = math.inf) -> None:
+        """Drive until the step count reaches `until`, the episodes run out, or the controller pauses.
+
+        It also stops after a step that ends past `deadline`, on `time.monotonic`. A compiled loop reads
+        no clock, so its caller keeps `until` near.
+        """
         try:
-            self._run(sim, controller, until)
+            self._run(sim, controller, until, deadline)
         except RewardError:
             raise explained(sim) from None
 
-    def _run(self, sim: Simulation, controller: Controller, until: int) -> None:
-        while self.advance(sim, until) and controller.act(sim, controller.memory):
+    def _run(self, sim: Simulation, controller: Controller, until: int, deadline: float) -> None:
+        while (
+            self.advance(sim, until)
+            and controller.act(sim, controller.memory)
+            and time.monotonic() < deadline
+        ):
             pass
 
 
@@ -70,11 +82,11 @@ class FastSimulator(Simulator):
     def advance(self, sim: Simulation, until: int) -> bool:
         return advance(sim, until)
 
-    def _run(self, sim: Simulation, controller: Controller, until: int) -> None:
+    def _run(self, sim: Simulation, controller: Controller, until: int, deadline: float) -> None:
         if controller.drive_fast:
             controller.drive_fast(sim, controller.memory, until)
         else:
-            super()._run(sim, controller, until)
+            super()._run(sim, controller, until, deadline)
 
 
 class OutsideSimulator(Simulator):

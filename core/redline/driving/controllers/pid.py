@@ -10,7 +10,7 @@ from redline.driving.step import advance
 from redline.driving.world import Simulation
 from redline.formats.arrays import Arrays
 from redline.kernels.jit import inlined, kernel
-from redline.kernels.records import Record
+from redline.kernels.records import Record, array_of
 from redline.spec.base import Number
 
 
@@ -61,7 +61,8 @@ class PidAgent(Driver):
     takes_listed: ClassVar[bool] = False
 
     def controller(self, sim: Simulation, policy: Arrays) -> Controller:
-        return Controller(_Pid.blank(**self.model_dump(exclude={"kind"})), _act, _drive_fast)
+        pid = _Pid.blank(**self.model_dump(exclude={"kind"}))
+        return Controller(pid, _act, _drive_fast, live_arrays={"pid": array_of(pid)})
 
     @property
     def goes_by_steering_reading(self) -> bool:
