@@ -3,16 +3,18 @@
 from typing import Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from redline.formats.arrays import Array, Arrays, fingerprint, pack
 from redline.results import Lap, Matches, Training
+
+_CURSOR = "cursor."
 
 
 class Outcome(BaseModel):
     """A policy and its results. `policy`, `history` and `traces` are `.npz` bytes."""
 
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", arbitrary_types_allowed=True)
 
     policy: bytes
     policy_sha256: str
@@ -23,6 +25,8 @@ class Outcome(BaseModel):
     matches: list[Matches] = []
     # By the position of the lap that each begins with.
     traces: dict[int, bytes] = {}
+    # Where the evaluation has got to.
+    cursor: Arrays = Field(default={}, exclude=True)
 
     @classmethod
     def of(cls, policy: Arrays, training: Training, code_version: str, history: Array | None = None) -> Self:
@@ -37,8 +41,15 @@ class Outcome(BaseModel):
         )
 
     def as_checkpoint(self) -> Arrays:
-        return {"outcome": np.frombuffer(self.model_dump_json().encode(), np.uint8)}
+        cursor = {_CURSOR + name: part for name, part in self.cursor.items()}
+        return cursor | {"outcome": np.frombuffer(self.model_dump_json().encode(), np.uint8)}
 
     @classmethod
     def in_checkpoint(cls, checkpoint: Arrays) -> Self | None:
-        return cls.model_validate_json(checkpoint["outcome"].tobytes()) if "outcome" in checkpoint else None
+        if "outcome" not in checkpoint:
+            return None
+        outcome = cls.model_validate_json(checkpoint["outcome"].tobytes())
+        outcome.cursor = {
+            name.removeprefix(_CURSOR): part for name, part in checkpoint.items() if name.startswith(_CURSOR)
+        }
+        return outcome

@@ -1,5 +1,7 @@
 """Measuring a player against opponents, and recording one match for people to read."""
 
+import math
+import time
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -11,7 +13,8 @@ from redline.cards.play import Game, play
 from redline.cards.players import Player, move_of, scripted_move
 from redline.cards.spec import CardsSpec, Seating, seating_of
 from redline.cards.view import new_moves
-from redline.kernels.records import copy_record
+from redline.formats.arrays import Arrays
+from redline.kernels.records import assign_by_name, copy_record
 from redline.learning.intervals import wilson
 from redline.results import Matches
 
@@ -20,42 +23,90 @@ _BATCH = 5000
 _EVALUATION_SEEDS = 1 << 32
 
 
-def _count_wins(env: CardsBatchEnv, player: Player) -> int:
-    """Play one match at each table, and count those that the player wins."""
-    playing = np.arange(len(env.tables))
-    scratch = new_moves()
-    env.clear_tables()
-    while len(playing):
-        env.advance(playing)
-        playing = np.flatnonzero(~env.ended)
+class MatchSeries:
+    """Separate deals with no roles, from a random seat. It can stop after any of the player's decisions."""
+
+    def __init__(
+        self,
+        spec: CardsSpec,
+        players: Mapping[str, Player],
+        opponents: str | Seating,
+        state: Arrays | None = None,
+    ) -> None:
+        self._spec = spec
+        self._players = players
+        self._opponents = opponents
+        self._scratch = new_moves()
+        # Of the batches that are over.
+        self._played = int(state["played"]) if state else 0
+        self._wins = int(state["wins"]) if state else 0
+        self._begin_batch()
+        if state:
+            assign_by_name(self._env.games, state["games"])
+            assign_by_name(self._env.tables, state["tables"])
+            self._playing = state["playing"]
+
+    def _begin_batch(self) -> None:
+        spec = self._spec
+        seed = spec.seed + _EVALUATION_SEEDS * (1 + self._played)
+        size = min(_BATCH, spec.evaluate.matches - self._played)
+        self._env = CardsBatchEnv(spec, [seating_of(self._opponents)], self._players, size, seed, roles=False)
+        self._env.clear_tables()
+        self._playing = np.arange(size)
+
+    def _play_round(self) -> None:
+        """Each table plays on to the player's next decision, and that is made."""
+        env = self._env
+        player = self._players["self"]
+        env.advance(self._playing)
+        playing = self._playing = np.flatnonzero(~env.ended)
         if isinstance(player, int):
             env.tables["action"][playing] = [
-                scripted_move(env.games[index], player, scratch) for index in playing
+                scripted_move(env.games[index], player, self._scratch) for index in playing
             ]
         elif len(playing):
             env.tables["action"][playing] = player.moves(env.rich[playing], env.masks[playing])
-    return int(env.tables["wins"].sum())
+
+    def play(self, deadline: float = math.inf) -> bool:
+        """At least a round, and on until `deadline` on `time.monotonic`. True once all are played."""
+        while True:
+            self._play_round()
+            if not len(self._playing):
+                self._played += len(self._env.tables)
+                self._wins += int(self._env.tables["wins"].sum())
+                if self._played == self._spec.evaluate.matches:
+                    return True
+                self._begin_batch()
+            if time.monotonic() >= deadline:
+                return False
+
+    @property
+    def share(self) -> float:
+        """Of the matches, while some are left."""
+        return (self._played + len(self._env.tables) - len(self._playing)) / self._spec.evaluate.matches
+
+    def state(self) -> Arrays:
+        """Views, which hold until the next `play`. Observations are left out, as each round renews them."""
+        counts = {"played": np.array(self._played), "wins": np.array(self._wins)}
+        return counts | {"games": self._env.games, "tables": self._env.tables, "playing": self._playing}
+
+    def result(self) -> Matches:
+        win_rate = self._wins / self._played
+        low, high = wilson(win_rate, self._played)
+        return Matches(
+            opponents=self._opponents if isinstance(self._opponents, str) else ", ".join(self._opponents),
+            played=self._played,
+            wins=self._wins,
+            win_rate=win_rate,
+            low=round(low, 4),
+            high=round(high, 4),
+        )
 
 
 def play_matches(spec: CardsSpec, players: Mapping[str, Player], opponents: str | Seating) -> Matches:
-    """Separate deals with no roles, from a random seat."""
-    played = spec.evaluate.matches
-    wins = 0
-    for first in range(0, played, _BATCH):
-        seed = spec.seed + _EVALUATION_SEEDS * (1 + first)
-        size = min(_BATCH, played - first)
-        env = CardsBatchEnv(spec, [seating_of(opponents)], players, size, seed, roles=False)
-        wins += _count_wins(env, players["self"])
-    low, high = wilson(wins / played, played)
-    name = opponents if isinstance(opponents, str) else ", ".join(opponents)
-    return Matches(
-        opponents=name,
-        played=played,
-        wins=wins,
-        win_rate=wins / played,
-        low=round(low, 4),
-        high=round(high, 4),
-    )
+    series = MatchSeries(spec, players, opponents)
+    series.play()
+    return series.result()
 
 
 def sample_match(

@@ -9,13 +9,16 @@ from redline.driving.simulators import Simulators
 from redline.driving.tracks.track import Track
 from redline.errors import UserError
 from redline.explain.task import ExplainableTask, StateBatch
-from redline.formats.arrays import Array
+from redline.formats.arrays import Array, Arrays
 from redline.learning.policy import Policy
 from redline.learning.trainer import Trainer
 from redline.results import Episodes, Lap, Matches, Run, Turn
 from redline.spec.laps import LapRequest
 from redline.spec.questions import Question
 from redline.spec.reward_files import RewardFile
+
+# The work between two yields of an evaluation.
+SLICE_SECONDS = 0.1
 
 
 class References(Protocol):
@@ -37,6 +40,8 @@ class Scores(Protocol):
     matches: list[Matches]
     # Of each drive that cannot be driven again at once, by the position of its first lap.
     traces: dict[int, bytes]
+    # Where the drive or the matches under way have got to. Empty between them.
+    cursor: Arrays
 
 
 class Curve(NamedTuple):
@@ -67,8 +72,12 @@ class Task(ABC):
     @abstractmethod
     def evaluate(
         self, policy: Policy, scores: Scores, references: References, simulators: Simulators
-    ) -> Iterator[bool]:
-        """Adds what `scores` lacks. Before each piece of work, yields whether that will be slow."""
+    ) -> Iterator[float]:
+        """Adds what `scores` lacks, and yields the share of the evaluation that is done.
+
+        It yields before any work, before it opens a simulator, and after each `SLICE_SECONDS` of work.
+        While it waits at a yield, and only then, `scores` is all that another process needs to carry on.
+        """
 
     @abstractmethod
     def explainable(self, policy: Policy, references: References) -> ExplainableTask: ...

@@ -1,11 +1,14 @@
 """`task: chefs_hat`."""
 
+import time
 from collections.abc import Iterator
 
+import numpy as np
+
 from redline.cards.explanation import ExplainablePlayer
-from redline.cards.matches import play_matches, sample_match
+from redline.cards.matches import MatchSeries, sample_match
 from redline.cards.moves import action_name
-from redline.cards.players import cast
+from redline.cards.players import Player, cast
 from redline.cards.spec import CARD_AGENTS, CardsSpec
 from redline.cards.trainer import CardTrainer
 from redline.cards.view import board_of, hand_of
@@ -16,7 +19,7 @@ from redline.learning.policy import Policy
 from redline.learning.trainer import Trainer
 from redline.results import Run, Turn
 from redline.spec.questions import Question
-from redline.tasks.base import Curve, Drive, References, Scores, Task
+from redline.tasks.base import SLICE_SECONDS, Curve, Drive, References, Scores, Task
 
 
 def _spec_of(policy: Policy) -> CardsSpec:
@@ -35,12 +38,22 @@ class CardsTask(Task):
 
     def evaluate(
         self, policy: Policy, scores: Scores, references: References, simulators: Simulators
-    ) -> Iterator[bool]:
+    ) -> Iterator[float]:
         spec = _spec_of(policy)
-        players = cast(policy, references.policy)
-        for opponents in spec.evaluate.opponents[len(scores.matches) :]:
-            yield False
-            scores.matches.append(play_matches(spec, players, opponents))
+        lineups = spec.evaluate.opponents
+        played = len(scores.matches)
+        if played == len(lineups):
+            yield 1.0
+        players: dict[str, Player] = {}
+        for before, opponents in enumerate(lineups[played:], played):
+            yield (before + float(scores.cursor.get("share", 0))) / len(lineups)
+            players = players or cast(policy, references.policy)
+            series = MatchSeries(spec, players, opponents, scores.cursor)
+            while not series.play(time.monotonic() + SLICE_SECONDS):
+                scores.cursor = series.state() | {"share": np.array(series.share)}
+                yield (before + series.share) / len(lineups)
+            scores.matches.append(series.result())
+            scores.cursor = {}
 
     def explainable(self, policy: Policy, references: References) -> ExplainablePlayer:
         return ExplainablePlayer(_spec_of(policy), cast(policy, references.policy))

@@ -1,10 +1,13 @@
 """`task: line_following`."""
 
+import time
 from collections.abc import Iterator
+
+import numpy as np
 
 from redline.driving.batch_env import DrivingJob
 from redline.driving.explanation import ExplainableDriver
-from redline.driving.laps import LapEvaluator
+from redline.driving.laps import WHOLE_TRACE, LapDrive, LapEvaluator
 from redline.driving.simulator import Simulator
 from redline.driving.simulators import Simulators
 from redline.driving.spec import DEFAULT_PERIOD_S, DrivingSpec, driving_spec
@@ -16,7 +19,16 @@ from redline.learning.trainer import Trainer, new_trainer
 from redline.results import Run
 from redline.spec.laps import lap_requests
 from redline.spec.questions import Question
-from redline.tasks.base import Curve, Drive, References, Scores, Task
+from redline.tasks.base import SLICE_SECONDS, Curve, Drive, References, Scores, Task
+
+
+def _drive_slice(drive: LapDrive, simulator: Simulator) -> bool:
+    """True once the drive is done."""
+    deadline = time.monotonic() + SLICE_SECONDS
+    while True:
+        drive.advance(simulator, deadline)
+        if drive.done or time.monotonic() >= deadline:
+            return drive.done
 
 
 class DrivingTask(Task):
@@ -35,19 +47,25 @@ class DrivingTask(Task):
 
     def evaluate(
         self, policy: Policy, scores: Scores, references: References, simulators: Simulators
-    ) -> Iterator[bool]:
+    ) -> Iterator[float]:
         spec = driving_spec(policy)
+        requests = lap_requests(spec.evaluate)
         driven = sum(lap.lap == 1 for lap in scores.laps)
-        for request in lap_requests(spec.evaluate)[driven:]:
-            slow = request.simulator != "fast"
-            yield slow
+        if driven == len(requests):
+            yield 1.0
+        for before, request in enumerate(requests[driven:], driven):
+            yield (before + float(scores.cursor.get("share", 0))) / len(requests)
             track = references.lap_track(request.track)
+            slow = request.simulator != "fast"
+            drive = LapDrive(LapEvaluator(policy, track, request), WHOLE_TRACE if slow else 0, scores.cursor)
             simulator = simulators.open(request.simulator, spec, track, request.look)
-            evaluator = LapEvaluator(policy, track, request)
-            attempt = evaluator.best_attempt(simulator)
+            while not _drive_slice(drive, simulator):
+                scores.cursor = drive.state() | {"share": np.array(drive.share)}
+                yield (before + drive.share) / len(requests)
             if slow:
-                scores.traces[len(scores.laps)] = pack({"trace": attempt.trace})
-            scores.laps += [lap.model_copy(update=simulator.pace) for lap in evaluator.time_laps(attempt)]
+                scores.traces[len(scores.laps)] = pack({"trace": drive.best.trace})
+            scores.laps += [lap.model_copy(update=simulator.pace) for lap in drive.laps()]
+            scores.cursor = {}
 
     def explainable(self, policy: Policy, references: References) -> ExplainableDriver:
         return ExplainableDriver(policy, list(map(references.training_track, policy.spec.training_tracks)))

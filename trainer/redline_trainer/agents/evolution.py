@@ -4,6 +4,7 @@ Each generation tries mirrored changes to the weights on the same starts, and mo
 best. With no gradients to take, the network runs inside the simulator's compiled loop.
 """
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from redline.driving.setup import new_simulation
 from redline.driving.simulator import Controller, FastSimulator
 from redline.driving.state import Ending, failed
 from redline.driving.step import advance, command_continuous, command_listed, observe
-from redline.driving.world import NEVER, Simulation
+from redline.driving.world import Simulation
 from redline.formats.arrays import Array, Arrays
 from redline.kernels.jit import inlined, kernel
 from redline.kernels.records import array_of
@@ -27,6 +28,18 @@ from redline.learning.trainer import Trainer, new_trainer
 from redline.networks import ACTOR, new_network
 from redline.results import Training
 from redline.runtime.cores import cores
+
+# Steps times weights, between two looks at the clock.
+_CHUNK_WORK = 50_000_000
+_MAX_CHUNK_STEPS = 32_768
+
+
+class Generation(NamedTuple):
+    noise: Array
+    # A row of parameters for each candidate.
+    population: Array
+    # The seed of the starts that all of them meet.
+    starts: int
 
 
 class Candidate(NamedTuple):
@@ -70,6 +83,11 @@ def _drive_fast(sim: Simulation, candidate: Candidate, until: int) -> None:
         pass
 
 
+def _car_arrays(sim: Simulation) -> Arrays:
+    """What a candidate's drive carries from step to step."""
+    return {"state": array_of(sim.state), "readings": sim.readings, "obs": sim.obs}
+
+
 def centred_ranks(scores: Array) -> Array:
     """From -0.5 for the worst to 0.5 for the best. Equal scores share a rank."""
     # SciPy's statistics are slow to import, and every other agent can do without them.
@@ -95,56 +113,113 @@ class EvolutionTrainer(Trainer):
         self._adam = Adam(self._params)
         self._tally = Tally.blank(per_entry=1)
         self._history = EpisodeTotals.zeros(HISTORY_ENTRIES)
+        self._chunk_steps = min(_MAX_CHUNK_STEPS, max(1, _CHUNK_WORK // len(self._params)))
+        # The generation under way. It is all by candidate, so any number of threads can carry on.
+        self._generation: Generation | None = None
+        self._decay = np.zeros(())
+        self._scores = EpisodeTotals.zeros(agent.population)
+        self._begun = np.zeros(agent.population, bool)
+        self._paused_cars = {
+            name: np.zeros((agent.population, *part.shape), part.dtype)
+            for name, part in _car_arrays(self._sims[0]).items()
+        }
 
     @property
     def steps(self) -> int:
         return int(self.history()["steps"].sum())
 
+    @property
+    def spent(self) -> float:
+        """`steps` counts whole generations, so this shows how one is going. It never ends a run."""
+        under_way = int(self._scores["steps"].sum())
+        return min((self.steps + under_way) / max(self._job.spec.steps, 1), 0.999) if under_way else 0.0
+
     def train(self, until: int) -> None:
         # Compiling and importing in this thread keeps them off the run's clock.
-        self._evaluate(self._sims[0], self._params[None], starts=0, until=0)
+        idle = self._controller(self._params.astype(np.float32), self._scores[0])
+        self._job.simulator.run(self._sims[0], idle, 0)
         centred_ranks(np.zeros(2))
         with ThreadPoolExecutor(len(self._sims)) as pool:
             while self.steps < until:
                 self._run_generation(pool)
+                if time.monotonic() >= self.deadline:
+                    return
 
-    def _run_generation(self, pool: ThreadPoolExecutor) -> None:
+    def _new_generation(self) -> Generation:
         agent = self._agent
+        # The clock moves on during a generation, and must not change one that has begun.
+        if not self._begun.any():
+            self._decay[...] = agent.decay(self._schedule_steps(agent))
         rng = np.random.default_rng([self._job.seed, 1, int(self._adam.count)])
-        decay = agent.decay(self._schedule_steps(agent))
         noise = rng.standard_normal((agent.population // 2, len(self._params)))
         noise = np.concatenate([noise, -noise])
-        population = self._params + agent.spread * decay**0.5 * noise
+        population = self._params + agent.spread * float(self._decay) ** 0.5 * noise
+        return Generation(noise, population.astype(np.float32), int(rng.integers(2**63)))
 
-        evaluate = partial(self._evaluate, starts=int(rng.integers(2**63)))
-        shares = np.array_split(population, len(self._sims))
-        scores = np.concatenate(list(pool.map(evaluate, self._sims, shares)))
+    def _unfinished(self) -> Array:
+        return np.flatnonzero(self._scores["episodes"] < self._agent.episodes)
+
+    def _run_generation(self, pool: ThreadPoolExecutor) -> None:
+        """Or as much of it as the deadline allows."""
+        generation = self._generation = self._generation or self._new_generation()
+        shares = np.array_split(self._unfinished(), len(self._sims))
+        list(pool.map(partial(self._evaluate, generation), self._sims, shares))
+        if len(self._unfinished()):
+            return
 
         # Sums and not a matrix product, whose rounding would depend on the machine.
-        grad = (centred_ranks(scores["reward"])[:, None] * noise).mean(axis=0)
-        self._params += self._adam.update(grad, agent.learning_rate * decay)
-        totals = (scores[name].sum() for name in ("episodes", "steps", "reward", "failures"))
+        grad = (centred_ranks(self._scores["reward"])[:, None] * generation.noise).mean(axis=0)
+        self._params += self._adam.update(grad, self._agent.learning_rate * float(self._decay))
+        totals = (self._scores[name].sum() for name in ("episodes", "steps", "reward", "failures"))
         add_episodes(self._tally, self._history, *totals)
+        self._drop_generation()
 
-    def _evaluate(self, sim: Simulation, population: Array, starts: int, until: int = NEVER) -> Array:
-        """`EpisodeTotals` for each row of parameters. All meet the starts that the seed `starts` gives."""
+    def _drop_generation(self) -> None:
+        self._generation = None
+        self._scores[:] = 0
+        self._begun[:] = False
+
+    def _controller(self, params: Array, score: EpisodeTotals) -> Controller:
         hidden = np.zeros(self._agent.hidden, np.float32)
         outputs = np.zeros(self._job.spec.n_outputs, np.float32)
-        scores = EpisodeTotals.zeros(len(population))
+        return Controller(Candidate(params, hidden, outputs, score), _act, _drive_fast)
+
+    def _evaluate(self, generation: Generation, sim: Simulation, candidates: Array) -> None:
+        """Scores these candidates in turn, until the deadline."""
         state = sim.state
         episode = state.episode
-        for params, score in zip(population.astype(np.float32), scores, strict=True):
-            state.random = starts
-            state.steps = state.episodes = 0
-            episode.ending = Ending.TIME_LIMIT
-            candidate = Candidate(params, hidden, outputs, score)
-            self._job.simulator.run(sim, Controller(candidate, _act, _drive_fast), until)
+        # Each thread counts in a record of its own, since neighbouring ones share a cache line.
+        score = EpisodeTotals.blank()
+        for index in candidates.tolist():
+            array_of(score)[0] = self._scores[index]
+            if self._begun[index]:
+                for name, part in _car_arrays(sim).items():
+                    part[...] = self._paused_cars[name][index]
+                    self._paused_cars[name][index] = 0
+            else:
+                state.random = generation.starts
+                state.steps = state.episodes = 0
+                episode.ending = Ending.TIME_LIMIT
+                self._begun[index] = True
+            controller = self._controller(generation.population[index], score)
+            late = False
+            while not late and state.episodes < self._agent.episodes:
+                self._job.simulator.run(sim, controller, state.steps + self._chunk_steps, self.deadline)
+                late = time.monotonic() >= self.deadline
             score.episodes = state.episodes
             score.steps = state.steps
-        return scores
+            self._scores[index] = score
+            if late:
+                for name, part in _car_arrays(sim).items():
+                    self._paused_cars[name][index] = part if state.episodes < self._agent.episodes else 0
+                return
 
     def load_policy(self, policy: Arrays) -> None:
         self._params[:] = np.concatenate([policy[name].ravel() for name in self._first_network])
+
+    def restore(self, checkpoint: Arrays) -> None:
+        self._drop_generation()
+        super().restore(checkpoint)
 
     def policy(self) -> Arrays:
         shapes = {name: part.shape for name, part in self._first_network.items()}
@@ -160,7 +235,10 @@ class EvolutionTrainer(Trainer):
             "adam.count": self._adam.count,
             "tally": array_of(self._tally),
             "history": self._history,
-        }
+            "generation.decay": self._decay,
+            "generation.scores": self._scores,
+            "generation.begun": self._begun,
+        } | {f"generation.{name}": part for name, part in self._paused_cars.items()}
 
     def summary(self) -> Training:
         return Training(episodes=self.history()["episodes"].sum())

@@ -1,5 +1,6 @@
 """Q-learning and SARSA (Sutton and Barto, 2018, chapter 6), learning inside the simulator's compiled loop."""
 
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,8 @@ from redline.spec.limits import MAX_TABLE_VALUES
 
 _DECAY_STEPS = 1000
 _EXPLORATION_STREAM = 1
+# Between two looks at the clock.
+_CHUNK_STEPS = 1 << 18
 
 
 class LearnerParams(Record):
@@ -197,7 +200,8 @@ class TableTrainer(Trainer):
 
     def train(self, until: int) -> None:
         while True:
-            self._simulator.run(self._sim, Controller(self._learner, act, _train_fast), until)
+            controller = Controller(self._learner, act, _train_fast)
+            self._simulator.run(self._sim, controller, min(until, self.steps + _CHUNK_STEPS), self.deadline)
             states = self._learner.state.states
             if states * len(self._sim.world.actions) > MAX_TABLE_VALUES:
                 raise MemoryError(
@@ -205,7 +209,7 @@ class TableTrainer(Trainer):
                 )
             if 2 * states >= len(self._learner.table.codes):
                 self.load_policy(self.policy())
-            if self.steps >= until:
+            if self.steps >= until or time.monotonic() >= self.deadline:
                 return
 
     def load_policy(self, policy: Arrays) -> None:

@@ -9,6 +9,7 @@ from contextlib import suppress
 import redline
 import redline_trainer.agents
 from redline.driving.simulators import Simulators
+from redline.driving.spec import DrivingSpec
 from redline.errors import SimulatorBusyError, SimulatorLostError, UnavailableError, UserError
 from redline.formats.arrays import Arrays, unpack
 from redline.learning.policy import Policy
@@ -26,6 +27,7 @@ from redline_lab.stored_references import StoredReferences
 from redline_trainer.runner.heartbeat import LeaseHeartbeat, StoppedError
 from redline_trainer.runner.training import progress_of, train
 
+_SAVE_SECONDS = 2.0
 log = logging.getLogger(__name__)
 
 
@@ -57,12 +59,13 @@ def _outcome(database: Database, lease: Lease, heartbeat: LeaseHeartbeat, simula
     heartbeat.progress = progress_of(spec, steps, seconds)
     saved = Outcome.in_checkpoint(checkpoint)
     outcome = saved or _learn(spec, checkpoint, stored, simulators, heartbeat)
-    is_saved = saved is not None
-    for slow in TASKS[spec.task].evaluate(Policy(spec, unpack(outcome.policy)), outcome, stored, simulators):
-        if not is_saved and (slow or heartbeat.stopping):
+    in_gazebo = isinstance(spec, DrivingSpec) and spec.evaluate.simulator != "fast"
+    save_due = time.monotonic() + (0.0 if in_gazebo and not saved else _SAVE_SECONDS)
+    for _ in TASKS[spec.task].evaluate(Policy(spec, unpack(outcome.policy)), outcome, stored, simulators):
+        if heartbeat.stopping or time.monotonic() >= save_due:
             heartbeat.save(outcome.as_checkpoint())
+            save_due = time.monotonic() + _SAVE_SECONDS
         heartbeat.check()
-        is_saved = False
     return outcome
 
 
