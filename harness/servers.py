@@ -88,10 +88,10 @@ def ros_command(command, *arguments, ready):
         family = process.children(recursive=True) if process.poll() is None else []
         process.terminate()
         process.wait(PATIENCE_SECONDS)
-        wait_for(lambda: not any(map(_is_running, family)))
+        wait_for(lambda: not any(map(is_running, family)))
 
 
-def _is_running(process):
+def is_running(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import redline
 import redline_trainer.agents
+from redline.driving.spec import DrivingSpec
 from redline.errors import SimulatorBusyError, SimulatorLostError, UnavailableError, UserError
 from redline.formats.arrays import Arrays, unpack
 from redline.learning.policy import Policy
@@ -70,7 +71,7 @@ def _outcome(database: Database, lease: Lease, heartbeat: LeaseHeartbeat) -> Out
     if outcome is None:
         outcome = _learn(spec, checkpoint, stored, heartbeat)
         # The run may have to wait for Gazebo, and must not train again each time.
-        if getattr(spec.evaluate, "simulator", "fast") != "fast":
+        if isinstance(spec, DrivingSpec) and spec.evaluate.simulator != "fast":
             heartbeat.save(outcome.as_checkpoint)
     _evaluate(spec, outcome, stored, heartbeat)
     return outcome

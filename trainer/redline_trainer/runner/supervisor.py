@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import wait
 from multiprocessing.sharedctypes import RawValue
 from typing import Any, Self
@@ -127,7 +128,7 @@ class Supervisor:
     """On leaving, runs under way checkpoint and requeue. A second Ctrl-C does not wait for that."""
 
     def __init__(self, database: Database, work: Work, start_method: str = FORK) -> None:
-        self._new_worker = lambda: Worker(database, work, start_method)
+        self._new_worker = partial(Worker, database, work, start_method)
         self.workers: list[Worker] = []
         self._watched = time.monotonic()
 
