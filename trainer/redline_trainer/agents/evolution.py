@@ -186,32 +186,36 @@ class EvolutionTrainer(Trainer):
 
     def _evaluate(self, generation: Generation, sim: Simulation, candidates: Array) -> None:
         """Scores these candidates in turn, until the deadline."""
-        state = sim.state
-        episode = state.episode
-        # Each thread counts in a record of its own, since neighbouring ones share a cache line.
-        score = EpisodeTotals.blank()
+        car = _car_arrays(sim)
+        # Columns, because Python reads and writes them faster than a record's attributes.
+        steps, episodes, random = (car["state"][name] for name in ("steps", "episodes", "random"))
+        ending = car["state"]["episode"]["ending"]
+        params = np.empty_like(generation.population[0])
+        score = EpisodeTotals.zeros(1)
+        controller = self._controller(params, score[0])
         for index in candidates.tolist():
-            array_of(score)[0] = self._scores[index]
+            params[:] = generation.population[index]
+            score[0] = self._scores[index]
             if self._begun[index]:
-                for name, part in _car_arrays(sim).items():
+                for name, part in car.items():
                     part[...] = self._paused_cars[name][index]
                     self._paused_cars[name][index] = 0
             else:
-                state.random = generation.starts
-                state.steps = state.episodes = 0
-                episode.ending = Ending.TIME_LIMIT
+                random[0] = generation.starts
+                steps[0] = episodes[0] = 0
+                ending[0] = Ending.TIME_LIMIT.value
                 self._begun[index] = True
-            controller = self._controller(generation.population[index], score)
             late = False
-            while not late and state.episodes < self._agent.episodes:
-                self._job.simulator.run(sim, controller, state.steps + self._chunk_steps, self.deadline)
+            while not late and episodes[0] < self._agent.episodes:
+                self._job.simulator.run(sim, controller, int(steps[0]) + self._chunk_steps, self.deadline)
                 late = time.monotonic() >= self.deadline
-            score.episodes = state.episodes
-            score.steps = state.steps
-            self._scores[index] = score
+            score["episodes"] = episodes
+            score["steps"] = steps
+            self._scores[index] = score[0]
             if late:
-                for name, part in _car_arrays(sim).items():
-                    self._paused_cars[name][index] = part if state.episodes < self._agent.episodes else 0
+                if episodes[0] < self._agent.episodes:
+                    for name, part in car.items():
+                        self._paused_cars[name][index] = part
                 return
 
     def load_policy(self, policy: Arrays) -> None:
