@@ -2,22 +2,23 @@
 
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
 from harness.command import wait_for
 from harness.servers import Compose
 from redline.client import Client
-from redline.driving.tracks import CIRCUITS
 
 _LOOPS = "def reward(step):\n    x = step.speed\n    while x > -1:\n        x = (x + 1) % 7\n    return x\n"
 _SHORT = {"steps": 50, "evaluate": {"tracks": []}}
 _IN_GAZEBO = _SHORT | {"simulator": "gazebo"}
-_SLOW_PID = {"kind": "pid", "speed": 0.5}
+_SLOW_PID = {"kind": "pid", "speed": 0.1}
+_TRACKS = [f"generated-{number}" for number in range(32)]
 _LARGE_PPO = {"kind": "ppo", "hidden": [1024] * 4, "rollout": 24, "epochs": 50}
 _CASES = {
     "slow laps": (
-        {"agent": _SLOW_PID, "evaluate": {"tracks": CIRCUITS, "direction": "both", "laps": 100}},
+        {"agent": _SLOW_PID, "evaluate": {"tracks": _TRACKS, "direction": "both", "laps": 100}},
         _SHORT,
     ),
     "a million matches": (
@@ -54,17 +55,14 @@ def _wait(holder: Client, waiter: Client, long: dict, short: dict, *, cancel: bo
     return started - began
 
 
-def main() -> None:
+def measure() -> Iterator[tuple[str, str]]:
     with ExitStack() as stack:
         rewards = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        rewards.chmod(0o755)
         (rewards / "loops.py").write_text(_LOOPS)
         settings = {"REDLINE_WORKERS": "1", "REDLINE_REWARDS": str(rewards)}
         compose = stack.enter_context(Compose("redline-turns", **settings))
         holder, waiter = (Client(compose.url, compose.token(name)) for name in ("holder", "waiter"))
         for name, (long, short) in _CASES.items():
             turn, cancel = (_wait(holder, waiter, long, short, cancel=each) for each in (False, True))
-            print(f"{name}: starts after {turn:.1f} s, or {cancel:.1f} s after a cancel", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+            yield f"A short run's wait behind {name}", f"{turn:.1f} s, or {cancel:.1f} s after a cancel"

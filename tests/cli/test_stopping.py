@@ -11,7 +11,7 @@ from redline.client import Client
 from redline_db.database import Database
 from redline_lab.store_lab import StoreLab
 
-# The first computes for ever in compiled code, and the second holds the GIL from the moment it is read.
+# The first computes for ever in compiled code, and the second holds the GIL once a worker reads it.
 LOOPS = """
 def reward(step):
     total = step.speed
@@ -20,9 +20,14 @@ def reward(step):
     return total
 """
 HOLDS_THE_GIL = """
-import pathlib, re
-pathlib.Path(__import__("os").environ["BEGUN"]).touch()
-re.match("(a+)+$", "a" * 99 + "b")
+import multiprocessing, os, pathlib, re
+
+if multiprocessing.parent_process():
+    pathlib.Path(os.environ["BEGUN"]).touch()
+    re.match("(a+)+$", "a" * 99 + "b")
+
+def reward(step):
+    return 0.0
 """
 SHORT = {"steps": 2000, "evaluate": {"tracks": []}}
 ENDLESS = {"steps": 10**12}
@@ -37,7 +42,7 @@ def command(tmp_path):
 
 @pytest.fixture
 def lab(tmp_path):
-    return StoreLab(Database.embedded(tmp_path / "home"))
+    return StoreLab(Database.embedded(tmp_path / "home"), local_folder=tmp_path)
 
 
 def as_user(command, url, name):
@@ -50,7 +55,7 @@ def only_run(lab):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_no_process_outlives_a_command_whose_reward_holds_the_gil(command, lab, number):
-    with command.running("run", command.file({"reward": {"python": "holds.py"}})) as process:
+    with command.running("resume", lab.submit({"reward": {"python": "holds.py"}}).id) as process:
         wait_while_running(process, (command.folder / "begun").exists)
         workers = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(number)
@@ -93,10 +98,10 @@ def test_cancelling_a_stuck_run_frees_the_only_worker(command, reward):
 def test_a_server_replaces_a_dead_worker_and_lists_only_the_living(command):
     with serving(command, "--jobs", "1") as url:
         client = as_user(command, url, "user")
-        (name,) = wait_for(lambda: client.status().workers)
+        (name,) = wait_for(lambda: client.status().services.get("worker"))
         experiment = client.submit(ENDLESS)
         steps = wait_for(lambda: client.run(experiment.id).steps)
         psutil.Process(int(name.removeprefix("process-"))).kill()
-        wait_for(lambda: client.status().workers != [name])
-        assert len(client.status().workers) == 1
+        wait_for(lambda: client.status().services.get("worker") != [name])
+        assert len(client.status().services.get("worker")) == 1
         wait_for(lambda: client.run(experiment.id).steps > 3 * steps)

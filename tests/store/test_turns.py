@@ -1,5 +1,7 @@
 """Turns in every phase of a run, and what a waiting user is told."""
 
+from dataclasses import replace
+
 import pytest
 from sqlalchemy import update
 
@@ -10,8 +12,8 @@ from redline_trainer.runner.slot import Slot
 from tests.store.test_sharing import acting, seeds
 from tests.store.test_store import SMALL, claim, write
 
-SLOW_LAPS = {"agent": {"kind": "pid", "speed": 0.5}, "evaluate": {"direction": "both", "laps": 100}}
-SLOW_LAPS["evaluate"]["tracks"] = ["simple", "montreal", "montmelo", "nurburgring"]
+SLOW_LAPS = {"agent": {"kind": "pid", "speed": 0.1}, "evaluate": {"direction": "both", "laps": 100}}
+SLOW_LAPS["evaluate"]["tracks"] = ["simple", "montreal", "nurburgring"]
 MANY_MATCHES = {"task": "chefs_hat", "agent": {"kind": "random"}, "evaluate": {"matches": 10**6}}
 IN_GAZEBO = SMALL | {"simulator": "gazebo", "steps": 50}
 
@@ -19,6 +21,7 @@ IN_GAZEBO = SMALL | {"simulator": "gazebo", "steps": 50}
 @pytest.mark.parametrize("body", [SLOW_LAPS, MANY_MATCHES])
 def test_an_evaluation_makes_way_and_keeps_what_it_has_done(lab, monkeypatch, body):
     monkeypatch.setattr(heartbeat, "TURN_SECONDS", 0)
+    monkeypatch.setattr(heartbeat, "_BEAT_SECONDS", 0.02)
     long = acting(lab, "long").submit(body)
     shares = []
     while len(set(shares) - {0}) < 2:
@@ -48,6 +51,7 @@ def test_a_waiting_user_sees_their_place_and_what_is_ahead(lab):
 
 
 def test_a_simulator_goes_to_the_other_user_whoever_asked_last(lab):
+    lab = replace(lab, survey_ros=lambda: {"gazebo": ["one"], "perception": ["one"]})
     acting(lab, "holder").submit(IN_GAZEBO | {"sweep": {"seed": [0, 1]}})
     held = claim(lab)
     assert not write(lab, leases.others_are_owed, held, True)
