@@ -3,6 +3,7 @@
 from sqlalchemy import Connection, select
 
 from redline.results import Lap, Placing
+from redline.spec.chassis import car_name
 from redline.spec.options import Ranking
 from redline_db.models import Document, ExperimentRow, LapRow, RunRow
 
@@ -13,7 +14,7 @@ def _board(track_sha256: str, car: str, simulator: str) -> str:
 
 def board_of(lap: Lap, spec: Document) -> str | None:
     counts = lap.completed and lap.lap == 1 and lap.direction == "forward"
-    return _board(lap.track_sha256, spec["car"], lap.simulator) if counts else None
+    return _board(lap.track_sha256, car_name(spec["car"]), lap.simulator) if counts else None
 
 
 def best_laps(connection: Connection, track_sha256: str, ranking: Ranking) -> list[Placing]:

@@ -10,7 +10,10 @@ from redline.driving.sensors.base import SENSORS, Sensor
 from redline.driving.sensors.camera import DEFAULT_CAMERA, Camera
 from redline.driving.tracks import CIRCUITS, is_built_in
 from redline.driving.vehicles.base import Vehicle
+from redline.driving.vehicles.single_track import steered
+from redline.driving.vehicles.steered_defaults import usual_variation
 from redline.spec.base import overlay, section_of, valid_count
+from redline.spec.chassis import Chassis
 from redline.spec.laps import DEFAULT_CAR, POINT_ROWS, VEHICLES
 from redline.spec.limits import MAX_STEPS
 from redline.spec.names import fold_name
@@ -24,6 +27,23 @@ _RACING: Keys = {
 }
 # Gazebo has one car, at a few hundred steps a second.
 _GAZEBO_STEPS = 50_000
+
+
+def _vehicle(car: Any) -> Vehicle:
+    if not isinstance(car, Mapping):
+        vehicle: Vehicle = VEHICLES.get(car) or VEHICLES[DEFAULT_CAR]
+        return vehicle
+    try:
+        return steered(Chassis.model_validate(car))
+    except ValidationError:
+        return _vehicle(DEFAULT_CAR)
+
+
+def _variation(vehicle: Vehicle, keys: Keys) -> Keys:
+    period_s, delay = keys.get("period_s"), keys.get("command_delay", 0)
+    if vehicle.chassis is None or not isinstance(period_s, float):
+        return {}
+    return usual_variation(vehicle.chassis, period_s, valid_count(delay))
 
 
 def _camera(given: Keys) -> Camera:
@@ -57,12 +77,14 @@ def _agent_kind(given: Keys, vehicle: Vehicle, sensor: type[Sensor]) -> str:
     agent = section_of(given, "agent")
     continuous = given.get("actions") == "continuous" or vehicle.races
     usual = DRIVERS.default if agent.get("preset") == "thesis" else sensor.default_agents[continuous]
+    if vehicle.chassis and usual == "es":
+        usual = "ppo"
     return str(agent.get("kind", usual))
 
 
 def fill_defaults(given: Keys) -> Keys:
     """The values are not yet validated. Where one is wrong, its own validation will name the key."""
-    vehicle: Vehicle = VEHICLES.get(given.get("car")) or VEHICLES[DEFAULT_CAR]
+    vehicle = _vehicle(given.get("car"))
     perception = overlay(section_of(vehicle.defaults, "perception"), section_of(given, "perception"))
     sensor = SENSORS.get(perception.get("kind")) or SENSORS[SENSORS.default]
     kind = _agent_kind(given, vehicle, sensor)
@@ -93,5 +115,7 @@ def fill_defaults(given: Keys) -> Keys:
         defaults["agent"]["decay_steps"] = valid_count(given.get("steps")) or defaults["steps"]
     if section_of(given, "evaluate").get("simulator", given.get("simulator")) == "gazebo":
         defaults = overlay(defaults, {"evaluate": {"simulator": "gazebo", "look": given.get("look", "flat")}})
+    if agent.learns and "vary" not in given:
+        defaults["vary"] = _variation(vehicle, defaults | given)
     row = _reward_row(overlay(defaults["perception"], perception), camera, first=bool(preset))
     return overlay(overlay(defaults, {"reward": {"row": row}}), given)

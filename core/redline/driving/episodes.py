@@ -60,7 +60,7 @@ def begin_episode(world: World, state: EnvState) -> None:
     span = world.spans[episode.track]
     if params.start_poses > 0:
         pose = randint(state, params.start_poses)
-        index = pose * span.count // params.start_poses
+        index = (pose * span.count // params.start_poses + int(params.start_share * span.count)) % span.count
         backward = pose % 2 == 1
     else:
         index = randint(state, span.count)

@@ -1,6 +1,7 @@
 """A driver as something to explain: success is staying on course for a horizon."""
 
 from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class ExplainableDriver(ExplainableTask):
     def __init__(self, policy: Policy, tracks: Sequence[Track]) -> None:
         spec = driving_spec(policy)
         vehicle = spec.vehicle
-        self._spec = spec.model_copy(update={"episode": _DISTURBED})
+        self._spec = spec.model_copy(update={"episode": _DISTURBED, "vary": {}})
         self._arrays = policy.arrays
         self._tracks = tracks
         self._rate = spec.agent.rater(self.batch_env(1, 0).shared, policy.arrays)
@@ -82,8 +83,10 @@ class ExplainableDriver(ExplainableTask):
         if not sees_speeds and (speed, turn) != (None, None):
             raise FieldError("turn" if speed is None else "speed", "this driver does not see its own speeds")
         env = self.batch_env(1, 0)
-        for control, value in zip(self._spec.vehicle.controls, (speed, turn), strict=False):
-            env.states["car"][control.name] = value or 0
+        vehicle = self._spec.vehicle
+        held = (speed, turn, *[0] * (len(vehicle.controls) - 2))
+        for name, value in zip(vehicle.felt_fields, cycle(held), strict=False):
+            env.states["car"][name] = value or 0
         env.shared.world.sensor.noise = 0
         return env
 

@@ -47,8 +47,10 @@ def lap_simulation(
     spec: DrivingSpec, track: Track, request: LapRequest, number: int, trace_steps: int = 0
 ) -> Simulation:
     """One episode, from rest on the start line. Attempts after the first start slightly off it."""
-    # Training's episodes, with their margin from the walls, have no say here.
-    world = build_world(spec.model_copy(update={"episode": Episode(lost_seconds=LOST_S)}), [track])
+    # Training's episodes, with their margin from the walls and their variety, have no say here.
+    world = build_world(
+        spec.model_copy(update={"episode": Episode(lost_seconds=LOST_S), "vary": {}}), [track]
+    )
     episode = world.episode
     episode.start_poses = episode.max_episodes = 1
     episode.start_direction = DIRECTIONS[request.direction]

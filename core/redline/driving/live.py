@@ -10,6 +10,7 @@ from redline.driving.spec import driving_spec
 from redline.driving.tracks import CIRCUITS
 from redline.driving.tracks.builtin import builtin_track
 from redline.driving.vehicles.base import actuate
+from redline.errors import UserError
 from redline.formats.arrays import Array
 from redline.kernels.records import array_of
 from redline.learning.policy import Policy
@@ -20,6 +21,10 @@ class LiveDriver:
 
     def __init__(self, policy: Policy) -> None:
         spec = self._spec = driving_spec(policy)
+        if spec.vehicle.chassis:
+            raise UserError(
+                f"{spec.car_name} takes a steering angle, not a Twist; export its driver as .onnx"
+            )
         self.period_s = spec.period_s
         self.controls = spec.vehicle.controls
         # Controllers never look at the map, so any track will do.

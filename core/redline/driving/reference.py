@@ -15,10 +15,13 @@ from redline.driving.simulator import FastSimulator
 from redline.driving.spec import DEFAULT_PERIOD_S, DrivingSpec
 from redline.driving.state import Ending
 from redline.driving.tracks.track import Track
+from redline.driving.vehicles.single_track import vehicle_of
 from redline.driving.world import NEVER, Simulation
 from redline.learning.policy import Policy
 from redline.results import Lap, Run
-from redline.spec.laps import VEHICLES, LapRequest
+from redline.spec.base import section_of
+from redline.spec.chassis import Chassis
+from redline.spec.laps import LapRequest
 
 # Of the top speed, tried in turn until some settings finish.
 _SPEED_SHARES = (1.0, 0.87, 0.76, 0.66, 0.57, 0.5, 0.43, 0.37, 0.31, 0.25, 0.18, 0.12, 0.06)
@@ -40,7 +43,7 @@ _MUTATION_SIZES = (0.1, 0.3, 1.0)
 class Conditions:
     """What the reference shares with the lap that it is set beside."""
 
-    car: str
+    car: str | Chassis
     top_speed: float
     direction: str = "forward"
     sensor_noise: float = 0.0
@@ -68,7 +71,8 @@ class Conditions:
 
     @property
     def has_camera(self) -> bool:
-        return bool(VEHICLES[self.car].has_camera)
+        vehicle = vehicle_of(self.car)
+        return vehicle.has_camera and section_of(vehicle.defaults, "perception").get("kind") != "laser"
 
     @property
     def request(self) -> LapRequest:

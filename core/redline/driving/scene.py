@@ -37,7 +37,9 @@ class Scene:
 
     @classmethod
     def for_run(cls, spec: DrivingSpec, track: Track, look: str) -> Self:
-        return cls(track, spec.car, look, *spec.perception.rendering(spec.rig), spec.camera, spec.period_s)
+        return cls(
+            track, spec.car_name, look, *spec.perception.rendering(spec.rig), spec.camera, spec.period_s
+        )
 
     @property
     def lens(self) -> Lens | None:

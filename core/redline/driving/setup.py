@@ -1,13 +1,17 @@
 """Building a simulation from a run's spec."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from redline.driving.sensors.base import SensorParams
 from redline.driving.spec import DrivingSpec
 from redline.driving.state import Ending
 from redline.driving.tracks.cells import lay_out
 from redline.driving.tracks.track import Track
+from redline.driving.variation import draws
+from redline.driving.vehicles.base import VehicleParams
 from redline.driving.world import NEVER, EpisodeParams, RewardParams, Simulation, World
 from redline.formats.arrays import Array
 from redline.kernels.records import new_records
@@ -32,6 +36,7 @@ def _episode_params(spec: DrivingSpec) -> EpisodeParams:
     episode = spec.episode
     return EpisodeParams(
         start_poses=episode.start_poses or 0,
+        start_share=0.0,
         start_direction=DIRECTIONS[episode.direction],
         start_offset=episode.start_offset_m,
         start_heading=episode.start_heading_rad,
@@ -61,13 +66,30 @@ def _reward_params(spec: DrivingSpec, own: RewardFile | None) -> RewardParams:
     )
 
 
+def _vehicle_params(spec: DrivingSpec) -> VehicleParams:
+    return spec.vehicle.params(spec.period_s, spec.command_delay, spec.episode.wall_margin_m)
+
+
+def _sensor_params(spec: DrivingSpec) -> SensorParams:
+    return spec.perception.params(spec.rig, spec.sensor_noise + spec.episode.extra_noise)
+
+
+def _stacked(records: list[Any]) -> Array | None:
+    return np.array(records, records[0].dtype) if records else None
+
+
 def build_world(spec: DrivingSpec, tracks: Sequence[Track], reward: RewardFile | None = None) -> World:
     cells, spans = lay_out(tracks)
+    drawn = draws(spec) if spec.vary else []
+    # A sensor's record is large, and one alone stays in the processor's cache.
+    sensor_varies = any(key.partition(".")[0] not in ("car", "command_delay") for key in spec.vary)
     return World(
         cells=cells,
         spans=spans,
-        vehicle=spec.vehicle.params(spec.period_s, spec.command_delay, spec.episode.wall_margin_m),
-        sensor=spec.perception.params(spec.rig, spec.sensor_noise + spec.episode.extra_noise),
+        vehicle=_vehicle_params(spec),
+        sensor=_sensor_params(spec),
+        vehicles=_stacked(list(map(_vehicle_params, drawn))),
+        sensors=_stacked(list(map(_sensor_params, drawn))) if sensor_varies else None,
         episode=_episode_params(spec),
         reward=_reward_params(spec, reward),
         actions=np.array(spec.commands, float).reshape(-1, len(spec.vehicle.controls)),

@@ -11,12 +11,14 @@ from redline.driving.controllers.base import DRIVERS, Driver
 from redline.driving.defaults import fill_defaults
 from redline.driving.sensors.base import SENSORS, Rig, Sensor
 from redline.driving.sensors.camera import DEFAULT_CAMERA, Camera
+from redline.driving.variation import check_variation
 from redline.driving.vehicles.base import Vehicle
+from redline.driving.vehicles.single_track import vehicle_of
 from redline.errors import FieldError, UserError
 from redline.learning.policy import Policy
 from redline.results import Run
 from redline.spec.base import Count, Number, Section, Share, TrackName, refuse, section_of
-from redline.spec.laps import DEFAULT_CAR, VEHICLES, Car, Direction, Evaluation, Look, Row, SimulatorName
+from redline.spec.laps import DEFAULT_CAR, Direction, Evaluation, Look, Row, SimulatorName
 from redline.spec.limits import MAX_ACTIONS, MAX_BANDS, MAX_CONTROLS, MAX_DELAY_STEPS, MAX_STEPS
 from redline.spec.reward_files import RewardFile
 from redline.spec.run import TASK_SPECS, RunSpec
@@ -52,6 +54,10 @@ Tracks = Annotated[
     Annotated[TrackName, Tag("one")]
     | Annotated[tuple[TrackName, ...], Field(min_length=1, max_length=64), Tag("several")],
     Discriminator(lambda given: "several" if isinstance(given, list | tuple) else "one"),
+]
+CarOrChassis = Annotated[
+    Annotated[Car, Tag("named")] | Annotated[Chassis, Tag("figures")],
+    Discriminator(lambda given: "figures" if isinstance(given, Mapping | Chassis) else "named"),
 ]
 Weight = Annotated[Number, Field(ge=-1e6, le=1e6)]
 
@@ -114,7 +120,7 @@ class DrivingSpec(RunSpec):
     simulator: SimulatorName = "fast"
     look: Look = Field(default="flat", description="Of the world in Gazebo.")
     track: Tracks = "simple"
-    car: Car = DEFAULT_CAR
+    car: CarOrChassis = DEFAULT_CAR
     camera: Camera = DEFAULT_CAMERA
     period_s: Annotated[Number, AfterValidator(_known_period)] = Field(
         default=DEFAULT_PERIOD_S, description="The time from one command to the next."
@@ -128,6 +134,11 @@ class DrivingSpec(RunSpec):
         default=0.0, description="A standard deviation: of half the frame, a range, or 255."
     )
     command_delay: Count = Field(default=0, ge=0, le=MAX_DELAY_STEPS, description="In steps.")
+    vary: dict[str, tuple[Number, Number]] = Field(
+        default={},
+        max_length=64,
+        description="By dotted key, a range to draw from for each training episode.",
+    )
     evaluate: Evaluation = Evaluation()
     imported: bool = Field(default=False, description="Set by `policy import`.")
 
@@ -142,6 +153,10 @@ class DrivingSpec(RunSpec):
         if given.get("simulator") not in (None, keys["simulator"]):
             anew = DRIVERS[keys["agent"]["kind"]].pace_keys
             keys["agent"] = {key: value for key, value in keys["agent"].items() if key not in anew}
+        if "vary" in given:
+            del keys["vary"]
+        if section_of(given, "car") and isinstance(keys["car"], str):
+            keys["car"] = {"base": keys["car"]}
         reward = section_of(given, "reward")
         if "python" in reward and (reward["python"] or keys["reward"]["python"]):
             # The weights start afresh. The row stays, since the policy may go by it.
@@ -159,12 +174,22 @@ class DrivingSpec(RunSpec):
         return self
 
     @model_validator(mode="after")
+    def _chassis_fits(self) -> Self:
+        chassis = self.vehicle.chassis
+        if chassis and "gazebo" in (self.simulator, self.evaluate.simulator):
+            raise refuse("simulator", f"Gazebo moves only ideal cars, and the {self.car_name} has tyres")
+        for name in ("steering_delay_s", "motor_delay_s"):
+            if getattr(chassis, name, 0.0) > self.period_s:
+                raise refuse(f"car.{name}", "should be at most `period_s`; `command_delay` adds whole steps")
+        return self
+
+    @model_validator(mode="after")
     def _camera_fits(self) -> Self:
         camera, body = self.camera, self.vehicle.body
         if not self.perception.uses_camera:
             return self
         if not self.vehicle.has_camera:
-            raise refuse("perception.kind", f"the {self.car} has only a laser")
+            raise refuse("perception.kind", f"the {self.car_name} has only a laser")
         if camera.ahead_m > body.half_length or abs(camera.left_m) > body.half_width:
             room = f"at most {body.half_length:g} m ahead and {body.half_width:g} m aside"
             raise refuse("camera", f"should be on the car, {room}")
@@ -179,7 +204,7 @@ class DrivingSpec(RunSpec):
     def _car_can_obey(self) -> Self:
         controls, speed = self.vehicle.controls, self.agent.own_speed
         if speed and speed > controls[0].limit:
-            raise refuse("agent.speed", f"the {self.car} goes at most {controls[0].limit:g} m/s")
+            raise refuse("agent.speed", f"the {self.car_name} goes at most {controls[0].limit:g} m/s")
         if not self.agent.takes_listed:
             return self
         for command in self.commands:
@@ -191,7 +216,7 @@ class DrivingSpec(RunSpec):
                         f"{'at least 0 and ' * (control.low >= 0)}at most {control.limit:g} {control.unit}"
                     )
                     raise refuse(
-                        "actions", f"the {self.car}'s {control.name} should be {bounds} (got {value:g})"
+                        "actions", f"the {self.car_name}'s {control.name} should be {bounds} (got {value:g})"
                     )
         if self.commands and not any(command[0] for command in self.commands):
             raise refuse("actions", "none of them moves the car")
@@ -214,10 +239,20 @@ class DrivingSpec(RunSpec):
         agent.check_memory(each + len(self.commands))
         return self
 
+    @model_validator(mode="after")
+    def _can_vary(self) -> Self:
+        if self.vary and self.trains_in_gazebo:
+            raise refuse("vary", "only the fast simulator varies its episodes")
+        check_variation(self)
+        return self
+
     @property
     def vehicle(self) -> Vehicle:
-        vehicle: Vehicle = VEHICLES[self.car]
-        return vehicle
+        return vehicle_of(self.car)
+
+    @property
+    def car_name(self) -> str:
+        return self.car if isinstance(self.car, str) else self.car.base
 
     @property
     def rig(self) -> Rig:
@@ -229,7 +264,7 @@ class DrivingSpec(RunSpec):
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
-        return self.perception.observation_shape(len(self.vehicle.controls))
+        return self.perception.observation_shape(len(self.vehicle.felt_fields))
 
     @property
     def commands(self) -> tuple[tuple[float, ...], ...]:
@@ -292,7 +327,9 @@ class DrivingSpec(RunSpec):
             "task": self.task,
             "perception": self.perception,
             "actions": self.commands,
-            "car": self.car,
+            "car": self.car_name,
+            "car.top_speed_m_s": self.vehicle.top_speed,
+            "car.max_steering_rad": self.vehicle.controls[1].high,
             "camera": self.camera,
             "period_s": self.period_s,
             "reward.row": self._steering_row,
@@ -330,7 +367,7 @@ class DrivingSpec(RunSpec):
         )
 
     def _unused_without_training(self) -> dict[str, str | None]:
-        keys = ["seconds", "episode", "reward"]
+        keys = ["seconds", "episode", "reward", "vary"]
         if self.agent.learns:
             reason = "a run of 0 steps only evaluates"
             keys.append("agent")

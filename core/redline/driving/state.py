@@ -67,6 +67,8 @@ class EnvState(Record):
     sensor_memory: Annotated[Array, ("i8", MAX_ROWS)]
     # Laps driven since the last failure.
     unbroken: float
+    # Which of the world's draws of the car and its sensor this episode has.
+    draw: int
     # Over all episodes.
     steps: int
     episodes: int

@@ -1,15 +1,18 @@
 """One step: the command moves the car, its sensor reads, and the referee scores."""
 
+from typing import Any
+
 import numpy as np
 
 from redline.driving.episodes import begin_episode, project_on_track
 from redline.driving.reward import reward_and_termination
 from redline.driving.sensors import base as sensors
-from redline.driving.state import Ending, failed
+from redline.driving.state import Ending, EnvState, failed
 from redline.driving.vehicles.base import actuate, integrate, scale_action
-from redline.driving.world import Simulation
+from redline.driving.world import Simulation, World
 from redline.formats.arrays import Array
 from redline.kernels.jit import inlined, kernel
+from redline.kernels.rng import randint
 from redline.learning.history import add_episodes
 
 
@@ -18,6 +21,7 @@ def advance(sim: Simulation, until: int) -> bool:
     """A step of the fast simulator, or the start of a new episode. False if it may not go on."""
     if not may_continue(sim, until):
         return False
+    sim = _as_drawn(sim)
     starting = pre_step(sim)
     moved = 0.0
     if not starting:
@@ -26,6 +30,40 @@ def advance(sim: Simulation, until: int) -> bool:
     sense(sim)
     post_step(sim, starting, moved)
     return True
+
+
+@inlined
+def _draw(draws: Array | None, state: EnvState) -> None:
+    if draws is not None and state.episode.ending != Ending.RUNNING.value:
+        state.draw = randint(state, len(draws))
+
+
+@inlined
+def _drawn(draws: Array | None, state: EnvState, stated: Any) -> Any:
+    # numba settles this as it compiles, so a run without `vary` pays nothing.
+    if draws is None:
+        return stated
+    return draws[np.uint64(state.draw)]
+
+
+@inlined
+def _as_drawn(sim: Simulation) -> Simulation:
+    """With the vehicle and the sensor of this episode, or of the next if this one has ended."""
+    world, state = sim.world, sim.state
+    _draw(world.vehicles, state)
+    vehicle, sensor = _drawn(world.vehicles, state, world.vehicle), _drawn(world.sensors, state, world.sensor)
+    world = World(
+        world.cells,
+        world.spans,
+        vehicle,
+        sensor,
+        world.episode,
+        world.reward,
+        world.actions,
+        world.vehicles,
+        world.sensors,
+    )
+    return Simulation(world, state, sim.readings, sim.frame, sim.obs, sim.tally, sim.history, sim.trace)
 
 
 @inlined

@@ -18,6 +18,8 @@ class EpisodeParams(Record):
 
     # Evenly spaced from the start line; 0 starts anywhere.
     start_poses: int
+    # How far round the lap the first of those is, from 0 to 1.
+    start_share: float
     # 1 in driving order, -1 against it, and 0 for both.
     start_direction: float
     start_offset: float
@@ -60,6 +62,9 @@ class World(NamedTuple):
     reward: RewardParams
     # A command for each listed action, of shape (actions, controls). Empty for continuous actions.
     actions: Array
+    # With `vary`, the vehicles and the sensors that episodes draw from. A driver knows only those above.
+    vehicles: Array | None = None
+    sensors: Array | None = None
 
 
 class Simulation(NamedTuple):

@@ -11,6 +11,7 @@ from redline.reporting.groups import group_runs, headings_of, measures, planned_
 from redline.reporting.table import Cell, Table, setting
 from redline.results import Experiment, Lap, Run
 from redline.spec.base import swept_value
+from redline.spec.chassis import car_name
 
 
 def beside_pid(lab: Lab, run: Run, lap: Lap) -> list[Cell]:
@@ -61,7 +62,7 @@ def _best_laps(lab: Lab, experiment: Experiment) -> Table:
     best: dict[tuple[str, str], tuple[Run, Lap]] = {}
     for run in experiment.runs:
         for lap in run.laps:
-            key = (lap.label, run.spec["car"])
+            key = (lap.label, car_name(run.spec["car"]))
             if key not in best or _standing(lap) < _standing(best[key][1]):
                 best[key] = (run, lap)
     rows = []

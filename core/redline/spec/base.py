@@ -21,7 +21,7 @@ from redline.spec.limits import MAX_STEPS
 from redline.spec.names import NAME_PATTERN, fold_name
 
 Model = TypeVar("Model", bound=BaseModel)
-_UNION_KEYS = ("actions", "track")
+_UNION_KEYS = ("actions", "track", "car")
 
 
 def _not_a_flag(value: Any) -> Any:

@@ -93,6 +93,10 @@ def with_key(spec: Mapping[str, Any], dotted: str, value: Any) -> dict[str, Any]
     if not rest:
         return overlay(spec, {key: value})
     section = spec.get(key, {})
+    if key == "car" and isinstance(section, str):
+        section = {"base": section}
+    if key == "vary" and isinstance(section, Mapping):
+        return {**spec, key: {**section, rest: value}}
     if not isinstance(section, Mapping):
         raise FieldError(f"sweep.{dotted}", f"'{key}' is not a section")
     return {**spec, key: with_key(section, rest, value)}

@@ -10,7 +10,10 @@ from redline.spec.registry import Registry
 
 # Each `Vehicle`, by the name that `car` gives it.
 VEHICLES = Registry[Any](
-    "redline.driving.vehicles.ideal", "redline.driving.vehicles.racer", "redline.driving.vehicles.turtlebot"
+    "redline.driving.vehicles.ideal",
+    "redline.driving.vehicles.racer",
+    "redline.driving.vehicles.turtlebot",
+    "redline.driving.vehicles.single_track",
 )
 DEFAULT_CAR = "planar"
 

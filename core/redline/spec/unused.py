@@ -13,7 +13,8 @@ Given = Mapping[str, Any]
 
 def dotted_keys(given: Given) -> Iterator[str]:
     for key, value in given.items():
-        if isinstance(value, Mapping):
+        # The keys of `vary` have dots of their own.
+        if isinstance(value, Mapping) and key != "vary":
             yield from (f"{key}.{inner}" for inner in value)
         else:
             yield key

@@ -17,6 +17,7 @@ from redline.formats.arrays import pack
 from redline.learning.policy import Policy
 from redline.learning.trainer import Trainer, new_trainer
 from redline.results import Run
+from redline.spec.chassis import car_name
 from redline.spec.laps import lap_requests
 from redline.spec.questions import Question
 from redline.tasks.base import SLICE_SECONDS, Curve, Drive, References, Scores, Task
@@ -85,7 +86,7 @@ class DrivingTask(Task):
         return explainable.at_step(*drive(question.lap), question.step)
 
     def setting(self, run: Run) -> str:
-        return f"in the {run.spec['car']} car"
+        return f"in the {car_name(run.spec['car'])} car"
 
     def curves(self, run: Run) -> dict[str, Curve]:
         period_ms = 1000 * run.spec.get("period_s", DEFAULT_PERIOD_S)

@@ -106,7 +106,8 @@ class SensorParams(TaggedRecord):
         if self.speeds:
             values = control_values(vehicle, state.car)
             for index in range(len(values)):
-                scaled = values[index] / vehicle.half_range[index] - vehicle.middle[index]
+                control = index % len(state.command)
+                scaled = values[index] / vehicle.half_range[control] - vehicle.middle[control]
                 obs[width - len(values) + index] = min(max(scaled, -1.0), 1.0)
         if starting:
             for at in range(width, len(obs)):

@@ -11,6 +11,7 @@ from redline.driving.state import CarState, EnvState, TraceRow
 from redline.formats.arrays import Array
 from redline.kernels.jit import inlined, virtual
 from redline.kernels.records import TaggedRecord
+from redline.spec.chassis import Chassis
 from redline.spec.limits import MAX_CONTROLS, MAX_DELAY_STEPS
 
 
@@ -54,6 +55,9 @@ class VehicleParams(TaggedRecord):
     corner: float
     round: bool
 
+    def note_command(self, car: Any, command: Array) -> None:
+        """Keep what the driver recalls of a command, before any delay."""
+
     def apply_limits(self, car: Any, command: Array) -> None:
         """Turn a command into what the car holds for this step, `v` and `w` included."""
         car.v = command[0]
@@ -68,10 +72,11 @@ class VehicleParams(TaggedRecord):
         car.v = car.w = 0.0
 
     def control_values(self, car: Any) -> tuple[float, ...]:
-        """The value in effect of each control."""
+        """What a network feels of its car: the values of `Vehicle.felt_fields`."""
         return car.v, car.w
 
 
+note_command = virtual(VehicleParams.note_command)
 apply_limits = virtual(VehicleParams.apply_limits)
 integrate = virtual(VehicleParams.integrate)
 stop = virtual(VehicleParams.stop)
@@ -90,6 +95,10 @@ class Vehicle:
     state_type: type[CarState] = CarState
     body: Body = field(default_factory=Body)
     has_camera: bool = True
+    # The fields that `control_values` gives, if not the controls. They are in the controls' units, in turn.
+    felt: tuple[str, ...] = ()
+    # The figures of a car with tyres. Any other vehicle is ideal.
+    chassis: Chassis | None = None
     # Whether its default driver has continuous actions, and is free to leave the line.
     races: bool = False
     # Experiment keys that suit it, whatever the agent; and then for each kind of agent.
@@ -102,6 +111,10 @@ class Vehicle:
     @property
     def top_speed(self) -> float:
         return self.controls[0].high
+
+    @property
+    def felt_fields(self) -> tuple[str, ...]:
+        return self.felt or tuple(control.name for control in self.controls)
 
     def params(self, period: float, delay: int = 0, margin: float = 0.0) -> VehicleParams:
         half_width = self.body.half_width + margin
@@ -167,6 +180,7 @@ def scale_action(vehicle: VehicleParams, action: Array, command: Array) -> None:
 def actuate(vehicle: VehicleParams, state: EnvState) -> None:
     """Give the car the command that arrives at this step."""
     count, steps = len(state.command), state.episode.steps
+    note_command(vehicle, state.car, state.command)
     for index in range(count):
         value = state.command[index]
         if vehicle.delay:
