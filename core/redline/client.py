@@ -48,7 +48,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 _ERRORS = {status: kind for kind, status in errors.STATUSES.items()} | {401: errors.ForbiddenError}
 _SUBMIT_TRIES = 3
-# How long `watch` waits for a server that has gone, as in a reboot.
+# How long we wait for a busy server, and `watch` for one that has gone, as in a reboot.
 _PATIENCE_SECONDS = 600
 
 
@@ -117,10 +117,21 @@ class Client(Lab):
         self, method: str, *path: str, query: BaseModel | None = None, **options: Any
     ) -> httpx.Response:
         params = query.model_dump(exclude_none=True) if query else None
-        try:
-            return _check(self._http.request(method, _path(*path), params=params, **options))
-        except httpx.TransportError as error:
-            raise UnavailableError(f"cannot reach {self._server}: {error}") from None
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while True:
+            try:
+                response = self._http.request(method, _path(*path), params=params, **options)
+            except httpx.TransportError as error:
+                raise UnavailableError(f"cannot reach {self._server}: {error}") from None
+            pause = response.headers.get("retry-after", "")
+            if (
+                response.status_code != 503
+                or not pause.isdecimal()
+                or time.monotonic() + int(pause) > deadline
+            ):
+                return _check(response)
+            # At random, so that a refused crowd does not come back together.
+            time.sleep(int(pause) * secrets.SystemRandom().uniform(1, 1.5))
 
     def _ask(self, shape: type[Result], method: str, *path: str, **options: Any) -> Result:
         response = self._send(method, *path, **options)

@@ -29,6 +29,10 @@ class UnavailableError(Exception):
     """The store or a service cannot be reached now. Commands exit 1 and REST answers 503."""
 
 
+class BusyError(UnavailableError):
+    """Too many heavy requests wait at a server. Nothing was done, so it is safe to ask again."""
+
+
 class SimulatorBusyError(UnavailableError):
     """Others hold every Gazebo simulator. A run waits its turn."""
 

@@ -42,7 +42,7 @@ class Lab(Protocol):
     - `NotFoundError`: nothing has that id or name.
     - `ConflictError`: the request clashes with what is stored, as when a run has no result yet.
     - `ForbiddenError`: only the owner or an admin may do that.
-    - `UnavailableError`: the store or the server cannot be reached.
+    - `UnavailableError`: the store or the server cannot be reached, or the server stays too busy.
     """
 
     def validate(self, body: Any) -> SweepSize:

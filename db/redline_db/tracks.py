@@ -10,6 +10,7 @@ from redline.driving.tracks.builtin import builtin_track
 from redline.driving.tracks.track import Track
 from redline.errors import ConflictError, NotFoundError, QuotaError
 from redline.results import TrackInfo, User
+from redline.runtime.byte_cache import ByteCache
 from redline.spec.base import suggestion
 from redline.spec.limits import MAX_TRACKS_PER_USER
 from redline.spec.names import fold_name
@@ -17,8 +18,8 @@ from redline_db import users
 from redline_db.database import insert_or
 from redline_db.models import TrackNameRow, TrackRow
 
-_KEPT_IN_MEMORY = 32
-_by_hash: dict[str, Track] = {}
+# A track's line and tangents take as much again as its points.
+_by_hash = ByteCache[str, Track](64_000_000, lambda track: 2 * track.points.nbytes)
 
 
 def describe(name: str, track: Track, repairs: Iterable[str] = ()) -> TrackInfo:
@@ -100,16 +101,13 @@ def in_memory(sha256: str) -> Track | None:
 
 
 def by_hash(connection: Connection, sha256: str) -> Track:
-    track = _by_hash.get(sha256)
-    if track is None:
+    def read() -> Track:
         data = connection.scalar(select(TrackRow.data).where(TrackRow.sha256 == sha256))
         if data is None:
             raise NotFoundError(f"no track has the hash {sha256}")
-        track = Track.from_bytes(data)
-        if len(_by_hash) >= _KEPT_IN_MEMORY:
-            _by_hash.clear()
-        _by_hash[sha256] = track
-    return track
+        return Track.from_bytes(data)
+
+    return _by_hash.get_or_make(sha256, read)
 
 
 def by_name(connection: Connection, name: str) -> Track:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pydantic import TypeAdapter
 from sqlalchemy import select
 
+from redline.driving.tracks.track import Track
 from redline.errors import FieldError
 from redline.explain.answers import answer
 from redline.explain.estimator import Estimator
@@ -13,7 +14,9 @@ from redline.explain.task import ExplainableTask
 from redline.formats.arrays import pack, unpack
 from redline.learning.policy import Policy
 from redline.results import Explanation, Method, Reliability, Turn
+from redline.runtime.slow_work import announce_slow_work
 from redline.spec.questions import Question
+from redline.spec.run import RunSpec
 from redline.tasks import TASKS
 from redline.tasks.base import Drive
 from redline_db.database import Database, insert_or
@@ -24,6 +27,32 @@ Report = dict[Method, Reliability]
 _REPORT = TypeAdapter(Report)
 # A fit takes some hundreds of megabytes, so they take turns.
 _fitting = threading.Lock()
+# An allowance for an estimator and its simulations.
+_OWN_BYTES = 2_000_000
+# A track takes this many times its points, once it is laid out as cells.
+_CELLS_PER_POINT = 5
+
+
+class _WeighedReferences(StoredReferences):
+    """Adds up what it has handed out."""
+
+    def __init__(self, database: Database, run_id: str, spec: RunSpec) -> None:
+        super().__init__(database, run_id, spec)
+        self._sizes: dict[tuple[str, str], int] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return sum(self._sizes.values())
+
+    def training_track(self, name: str) -> Track:
+        track = super().training_track(name)
+        self._sizes["track", name] = _CELLS_PER_POINT * track.points.nbytes
+        return track
+
+    def policy(self, name: str) -> Policy:
+        policy = super().policy(name)
+        self._sizes["policy", name] = sum(array.nbytes for array in policy.arrays.values())
+        return policy
 
 
 class Explainer:
@@ -32,8 +61,14 @@ class Explainer:
         self._run_id = run_id
         self._policy = policy
         self._task = TASKS[policy.spec.task]
-        self._references = StoredReferences(database, run_id, policy.spec)
+        self._references = _WeighedReferences(database, run_id, policy.spec)
         self._fitted: tuple[Estimator, Report] | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return (
+            _OWN_BYTES + sum(array.nbytes for array in self._policy.arrays.values()) + self._references.nbytes
+        )
 
     @cached_property
     def _explainable(self) -> ExplainableTask:
@@ -61,6 +96,7 @@ class Explainer:
     def fitted(self) -> tuple[Estimator, Report]:
         self._fitted = self._fitted or self._stored()
         if self._fitted is None:
+            announce_slow_work(f"estimator.{self._run_id}")
             with _fitting:
                 self._fitted = self._stored() or self._fit()
         return self._fitted

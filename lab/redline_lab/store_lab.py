@@ -4,12 +4,14 @@ The simulator is imported only where it is used, so that listing and showing sta
 """
 
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 import redline
 from redline.driving.tracks.table_file import track_csv
@@ -40,6 +42,8 @@ from redline.results import (
     Turn,
     User,
 )
+from redline.runtime.array_cache import ARRAYS
+from redline.runtime.slow_work import announce_slow_work
 from redline.runtime.version import code_version
 from redline.spec.experiment import Plan, heading_of, parse_run, plan_experiment
 from redline.spec.laps import LapRequest
@@ -49,6 +53,7 @@ from redline.spec.questions import Question
 from redline_db import experiments, leaderboard, presence, runs, tokens, tracks, users
 from redline_db.database import Database
 from redline_db.outcome import Outcome
+from redline_lab.caches import EXPLAINERS, drive_name, forget_deleted
 from redline_lab.pinning import PinnedPlan, pin
 
 if TYPE_CHECKING:
@@ -61,6 +66,9 @@ if TYPE_CHECKING:
 # Whoever can open the store itself can do anything with it.
 LOCAL = User(name="local", admin=True)
 _POLL_SECONDS = 0.2
+# More than these take a noticeable time to plan or to read.
+MANY_RUNS = 500
+_MANY_TRACKS = 16
 
 # Executes the runs of the experiment with this id, and yields progress until it ends.
 Runner = Callable[[Database, str], Generator[Progress, None, None]]
@@ -113,6 +121,11 @@ class StoreLab(Lab):
 
     def _pin(self, plan: Plan) -> PinnedPlan:
         """Also finds now whatever would fail the runs later."""
+        if (
+            len({name for spec in plan.runs for name in (*spec.training_tracks, *spec.lap_tracks)})
+            > _MANY_TRACKS
+        ):
+            announce_slow_work()
         with self.database.reading() as connection:
             pinned = pin(connection, plan, self.local_folder)
         if self.local_folder:
@@ -125,8 +138,13 @@ class StoreLab(Lab):
         if not (alive.get("gazebo") and alive.get("perception")):
             raise FieldError("simulator", NO_GAZEBO)
 
+    def _plan(self, body: Any) -> Plan:
+        if heading_of(body).size > MANY_RUNS:
+            announce_slow_work()
+        return plan_experiment(body, cache(self.run))
+
     def validate(self, body: Any) -> SweepSize:
-        pinned = self._pin(plan_experiment(body, cache(self.run)))
+        pinned = self._pin(self._plan(body))
         return SweepSize(
             runs=len(pinned.runs),
             steps=sum(run.spec.steps for run in pinned.runs if run.spec.learns),
@@ -140,7 +158,7 @@ class StoreLab(Lab):
         with self.database.reading() as connection:
             if not experiments.sent_before(connection, self.user, idempotency_key):
                 users.check_quota(connection, self.user.name, self.quota, size)
-        return self._submit(plan_experiment(body, cache(self.run)), idempotency_key)
+        return self._submit(self._plan(body), idempotency_key)
 
     def import_policy(self, table: "ForeignTable") -> Experiment:
         policy = table.policy()
@@ -210,6 +228,7 @@ class StoreLab(Lab):
         with self.database.writing() as connection:
             experiments.take_charge(connection, experiment_id, self.user)
             experiments.remove(connection, experiment_id)
+        forget_deleted(self.database)
 
     def run(self, run_id: str) -> Run:
         with self.database.reading() as connection:
@@ -244,12 +263,13 @@ class StoreLab(Lab):
             return runs.track_named(connection, runs.read(connection, run_id).id, name)
 
     def evaluate(self, run_id: str, request: LapRequest) -> list[Lap]:
-        from redline.driving.simulator import FastSimulator
-
         if request.simulator != "fast":
             return evaluate_in_queue(self, run_id, request)
+        announce_slow_work()
+        from redline.driving.simulator import FastSimulator
+
         evaluator = self._evaluator(run_id, request)
-        laps = evaluator.time_laps(evaluator.best_attempt(FastSimulator()))
+        laps = evaluator.laps(FastSimulator())
         with self.database.writing() as connection:
             run = runs.read(connection, run_id)
             if self.user.admin or experiments.summary(connection, run.experiment_id).owner == self.user.name:
@@ -258,27 +278,51 @@ class StoreLab(Lab):
         self.submit(request.as_experiment(run.id), f"{run.id} {evaluator.track.sha256} {request}")
         return laps
 
-    def path(self, run_id: str, request: LapRequest) -> Array:
+    def _path_chunks(self, run_id: str, request: LapRequest) -> Iterator[Array]:
         from redline.driving.simulator import FastSimulator
 
         if request.simulator == "fast":
-            return self._evaluator(run_id, request).best_attempt(FastSimulator()).trace
+            return self._evaluator(run_id, request).trace_chunks(FastSimulator())
         with self.database.reading() as connection:
-            return runs.gazebo_trace(connection, runs.read(connection, run_id), request)
+            return iter([runs.gazebo_trace(connection, runs.read(connection, run_id), request)])
 
-    def trace(self, run_id: str, request: LapRequest) -> str:
+    def path(self, run_id: str, request: LapRequest) -> Array:
+        return np.concatenate(list(self._path_chunks(run_id, request)))
+
+    def trace_chunks(self, run_id: str, request: LapRequest) -> Iterator[str]:
+        """`trace`, in pieces. A bad request is refused at the call, before the first piece."""
         from redline.driving.laps import trace_csv
         from redline.driving.spec import driving_spec
 
-        return trace_csv(driving_spec(self.policy(run_id)), self.path(run_id, request))
+        spec = driving_spec(self.policy(run_id))
+        chunks = self._path_chunks(run_id, request)
+
+        def pieces() -> Iterator[str]:
+            step = 0
+            for rows in chunks:
+                yield trace_csv(spec, rows, step, header=not step)
+                step += len(rows)
+
+        return pieces()
+
+    def trace(self, run_id: str, request: LapRequest) -> str:
+        return "".join(self.trace_chunks(run_id, request))
 
     def drive(self, run_id: str, request: LapRequest) -> tuple[Track, Array]:
         """A drive's track and `path`, kept for the next few questions about it."""
-        track = self.track_of(run_id, request.track)
-        return track, _path(self.database, run_id, request, track.sha256)
+        with self.database.reading() as connection:
+            run = runs.read(connection, run_id)
+            track = runs.track_named(connection, run.id, request.track)
+        name = drive_name(run.id, request, track.sha256)
+        return track, ARRAYS.get_or_make(name, partial(self._path_chunks, run.id, request))
 
     def explainer(self, run_id: str) -> "Explainer":
-        return _explainer(self.database, self.run(run_id).require_success().id)
+        from redline_lab.explaining import Explainer
+
+        run_id = self.run(run_id).require_success().id
+        return EXPLAINERS.get_or_make(
+            (self.database, run_id), lambda: Explainer(self.database, run_id, self.policy(run_id))
+        )
 
     def explain(self, run_id: str, question: Question, frame: bytes | None = None) -> Explanation:
         return self.explainer(run_id).explain(question, frame, partial(self.drive, run_id))
@@ -340,16 +384,3 @@ class StoreLab(Lab):
     def status(self) -> LabStatus:
         with self.database.reading() as connection:
             return LabStatus(runs=runs.count_by_state(connection), services=presence.alive(connection))
-
-
-@lru_cache(maxsize=16)
-def _path(database: Database, run_id: str, request: LapRequest, track_sha256: str) -> Array:
-    """The hash is part of the key, since a name can be given to another track."""
-    return StoreLab(database).path(run_id, request)
-
-
-@lru_cache(maxsize=16)
-def _explainer(database: Database, run_id: str) -> "Explainer":
-    from redline_lab.explaining import Explainer
-
-    return Explainer(database, run_id, StoreLab(database).policy(run_id))

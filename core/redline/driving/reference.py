@@ -1,9 +1,10 @@
 """The reference PID: the quickest that a search finds to finish, for one car on one circuit."""
 
-from dataclasses import dataclass, field
-from functools import lru_cache
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 from itertools import product
-from threading import Lock
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,8 +17,10 @@ from redline.driving.spec import DEFAULT_PERIOD_S, DrivingSpec
 from redline.driving.state import Ending
 from redline.driving.tracks.track import Track
 from redline.driving.world import NEVER, Simulation
+from redline.formats.arrays import Array
 from redline.learning.policy import Policy
 from redline.results import Lap, Run
+from redline.runtime.array_cache import ARRAYS
 from redline.spec.laps import VEHICLES, LapRequest
 
 # Of the top speed, tried in turn until some settings finish.
@@ -203,32 +206,25 @@ def _search(track: Track, conditions: Conditions) -> Settings | None:
     return trials.elites[0][1]
 
 
-def _timed(track: Track, conditions: Conditions, settings: Settings) -> Reference | None:
-    spec = _spec(conditions, settings)
-    evaluator = LapEvaluator(Policy(spec, {}), track, conditions.request)
-    seconds = evaluator.time_laps(evaluator.best_attempt(FastSimulator()))[-1].seconds
-    return Reference(seconds, spec) if seconds else None
-
-
-@dataclass
-class _Entry:
-    searched: bool = False
-    reference: Reference | None = None
-    lock: Lock = field(default_factory=Lock)
-
-
-@lru_cache(maxsize=4096)
-def _entry(track_sha256: str, conditions: Conditions) -> _Entry:
-    """By the hash, so that the cache keeps no track alive and serves every copy of one."""
-    return _Entry()
+def _searched(track: Track, conditions: Conditions) -> Iterator[Array]:
+    """The seconds and then the settings, or an empty array."""
+    settings = _search(track, conditions)
+    if settings is None:
+        yield np.empty(0)
+        return
+    evaluator = LapEvaluator(Policy(_spec(conditions, settings), {}), track, conditions.request)
+    seconds = evaluator.laps(FastSimulator())[-1].seconds
+    yield np.array([seconds, *settings] if seconds else [])
 
 
 def reference_pid(track: Track, conditions: Conditions) -> Reference | None:
     """None if no PID finishes."""
-    entry = _entry(track.sha256, conditions)
-    with entry.lock:
-        if not entry.searched:
-            settings = _search(track, conditions)
-            entry.reference = _timed(track, conditions, settings) if settings else None
-            entry.searched = True
-    return entry.reference
+    # By the hash, so that the cache keeps no track alive and serves every copy of one.
+    name = f"pid.{hashlib.sha256(f'{track.sha256} {conditions}'.encode()).hexdigest()}"
+    found = ARRAYS.get_or_make(name, partial(_searched, track, conditions))
+    if not len(found):
+        return None
+    seconds, speed, proportional, integral, derivative, view = found.tolist()
+    return Reference(
+        seconds, _spec(conditions, Settings(speed, proportional, integral, derivative, int(view)))
+    )

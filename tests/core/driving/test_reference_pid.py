@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 from benchmarks.quality.baselines import profile_seconds
-from redline.driving import reference
 from redline.driving.reference import Conditions, reference_pid
 from redline.driving.tracks.builtin import builtin_track
 from redline.driving.tracks.track import Track
 from redline.learning.policy import Policy
+from redline.runtime.array_cache import ARRAYS
+from redline.runtime.slow_work import refusing_slow_work
 from redline.spec.laps import VEHICLES
 from tests.support import SHAPES, drive_laps, shape, trained
 
@@ -45,8 +46,10 @@ def test_its_settings_drive_its_time_at_the_first_attempt(name, conditions):
 
 def test_the_search_repeats_and_serves_every_copy_of_a_track():
     first = reference_pid(shape("clover"), RACER)
-    assert reference_pid(shape("clover"), RACER) is first
-    reference._entry.cache_clear()
+    with refusing_slow_work():
+        assert reference_pid(shape("clover"), RACER) == first
+    for name in ARRAYS.held():
+        ARRAYS.discard(name)
     assert reference_pid(shape("clover"), RACER) == first
 
 

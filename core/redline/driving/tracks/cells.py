@@ -7,7 +7,7 @@ behaves as if it had a bridge.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from redline.driving.tracks.track import SPACING_M, Track, chords, turns
 from redline.formats.arrays import Array
 from redline.kernels.jit import inlined
 from redline.kernels.records import Record
+from redline.runtime.byte_cache import ByteCache
 
 # The longest walk from a car's cell. Each track is repeated this far at both ends, so walks never wrap.
 REACH_CELLS = 160
@@ -50,7 +51,9 @@ class Span(Record):
     length: float
 
 
-@lru_cache(maxsize=32)
+_by_hash = ByteCache[str, Array](64_000_000, lambda cells: cells.nbytes)
+
+
 def _cells(track: Track) -> Array:
     count = len(track.points)
     laps, index = np.divmod(np.arange(-_MARGIN_CELLS, count + _MARGIN_CELLS), count)
@@ -74,7 +77,7 @@ def _cells(track: Track) -> Array:
 
 def lay_out(tracks: Sequence[Track]) -> tuple[Array, Array]:
     """The cells of all the tracks in one array, and the span that each track takes in it."""
-    blocks = [_cells(track) for track in tracks]
+    blocks = [_by_hash.get_or_make(track.sha256, partial(_cells, track)) for track in tracks]
     spans = Span.zeros(len(tracks))
     spans["first"] = np.cumsum([0, *map(len, blocks[:-1])]) + _MARGIN_CELLS
     spans["count"] = [len(track.points) for track in tracks]
