@@ -2,8 +2,8 @@
 
 import gc
 import socket
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -17,12 +17,14 @@ from redline.errors import UserError
 from redline.spec.limits import DEFAULT_QUOTA
 from redline_api import monitoring, problems
 from redline_api.auth import AuthMiddleware
+from redline_api.heavy.pool import Pool
 from redline_api.pages import experiments as experiment_pages
 from redline_api.pages import runs as run_pages
 from redline_api.pages import session, submitting
 from redline_api.pages import tracks as track_pages
 from redline_api.rest import experiments, explanations, perception, reports, runs, tokens, tracks
 from redline_api.rest.common import CardsExperiment, DrivingExperiment, refuse_unknown_options
+from redline_api.watcher import Watcher
 from redline_db.database import Database
 
 
@@ -38,14 +40,25 @@ class _Api(FastAPI):
         return schema
 
 
-def create_app(
-    database: Database, quota: int = DEFAULT_QUOTA, wake_workers: Callable[[], None] = lambda: None
-) -> FastAPI:
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    app.state.pool = Pool(app.state.database, app.state.quota)
+    try:
+        yield
+    finally:
+        await app.state.pool.close()
+
+
+def bare_app(database: Database, quota: int) -> FastAPI:
+    """The routes alone, which answer in this process and take the user from the request's state."""
     # FastAPI's own documentation pages load scripts from a CDN.
-    app = _Api(title="Redline", version=version("redline-lab"), docs_url=None, redoc_url=None)
+    app = _Api(
+        title="Redline", version=version("redline-lab"), docs_url=None, redoc_url=None, lifespan=_lifespan
+    )
     app.state.database = database
     app.state.quota = quota
-    app.state.wake_workers = wake_workers
+    app.state.wake_workers = lambda: None
+    app.state.pool = None
     # `AuthMiddleware` checks the token. This dependency puts it in the schema.
     rest = APIRouter(
         prefix=problems.API,
@@ -69,6 +82,15 @@ def create_app(
         app.include_router(part.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("redline_api.pages", "static")]))
     problems.install(app)
+    return app
+
+
+def create_app(
+    database: Database, quota: int = DEFAULT_QUOTA, wake_workers: Callable[[], None] = lambda: None
+) -> FastAPI:
+    app = bare_app(database, quota)
+    app.state.wake_workers = wake_workers
+    app.state.watcher = Watcher(database)
     app.add_middleware(AuthMiddleware, database=database)
     app.add_middleware(monitoring.MetricsMiddleware)
     return app

@@ -77,7 +77,7 @@ class AuthMiddleware:
                 return _unknown() if path.startswith(FOR_PROGRAMS) else redirect("/sign-in")
             request.state.user = user
             # For an answer that outlasts this check.
-            request.state.token_holds = lambda: self._holder(secret) is not None
+            request.state.secret = secret
         if not by_header and request.method not in ("GET", "HEAD") and not _from_our_page(request):
             return problem(403, "a browser may change things only from this server's own pages")
         if int(request.headers.get("content-length", 0)) > limit:

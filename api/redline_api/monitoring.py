@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 _REQUESTS = Histogram("redline_request_seconds", "Time to the start of an answer", ["route", "status"])
 _RUNS = Gauge("redline_runs", "Stored runs", ["state"])
+_HEAVY = Gauge("redline_heavy_jobs", "Distinct heavy requests", ["state"])
 _SERVICES = Gauge("redline_services", "Services heard from lately", ["kind"])
 
 
@@ -36,7 +37,9 @@ def status(lab: Lab) -> LabStatus:
 
 
 @router.get("/metrics", include_in_schema=False)
-def metrics(lab: Lab) -> PlainTextResponse:
+def metrics(request: Request, lab: Lab) -> PlainTextResponse:
+    for state, count in request.app.state.pool.counts().items():
+        _HEAVY.labels(state).set(count)
     now = lab.status()
     for state in get_args(State):
         _RUNS.labels(state).set(now.runs.get(state, 0))

@@ -5,15 +5,17 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
 from starlette.requests import ClientDisconnect
 
-from redline.errors import STATUSES
+from redline.errors import STATUSES, BusyError
 from redline.spec.base import explain
 from redline_api.pages.rendering import page
 
 API = "/api/v1"
 FOR_PROGRAMS = (API, "/metrics", "/healthz")
+_RETRY_SECONDS = 2
 
 
 class Problem(BaseModel):
@@ -34,7 +36,7 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
         413: "The body is too large",
         422: "A value is wrong",
         429: "Past the user's quota",
-        503: "The store cannot be reached; try again",
+        503: "The store cannot be reached, or too many heavy requests wait; try again",
     }.items()
 }
 
@@ -49,9 +51,15 @@ def status_of(error: Exception) -> int:
 
 
 async def _known(request: Request, error: Exception) -> Response:
-    if not request.url.path.startswith(FOR_PROGRAMS):
-        return page(request, "problem", status_of(error), detail=str(error))
-    return problem(status_of(error), str(error), getattr(error, "field", None) or None)
+    if request.url.path.startswith(FOR_PROGRAMS):
+        response = problem(status_of(error), str(error), getattr(error, "field", None) or None)
+    else:
+        response = page(request, "problem", status_of(error), detail=str(error))
+    if isinstance(error, BusyError):
+        response.headers["Retry-After"] = str(_RETRY_SECONDS)
+        if request.method == "GET" and isinstance(response, HTMLResponse):
+            response.headers["Refresh"] = str(_RETRY_SECONDS)
+    return response
 
 
 async def _invalid(request: Request, error: Exception) -> Response:

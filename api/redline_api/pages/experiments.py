@@ -9,11 +9,12 @@ from redline.reporting.summaries import grouped_table, runs_table, tables_of
 from redline.results import UNFINISHED, State
 from redline.spec.laps import VEHICLES, SimulatorName
 from redline.spec.options import Listing, Ranking
+from redline_api.heavy.routing import HeavyRoute, heavy
 from redline_api.pages.rendering import page, redirect
-from redline_api.rest.common import Lab
+from redline_api.rest.common import Lab, whole_experiment
 from redline_api.rest.experiments import WAKES
 
-router = APIRouter()
+router = APIRouter(route_class=HeavyRoute)
 _RUNS_PER_PAGE = 100
 
 
@@ -34,10 +35,11 @@ def home(request: Request, lab: Lab, name: str = "", state: str = "", before: st
 
 
 @router.get("/experiments/{experiment_id}")
+@heavy("quick", shared="user")
 def experiment(
     request: Request, lab: Lab, experiment_id: str, by: str = "", start: Annotated[int, Query(ge=0)] = 0
 ) -> Response:
-    found = lab.experiment(experiment_id)
+    found = whole_experiment(lab, experiment_id)
     keys = [by] if by in found.swept else found.swept[:1]
     grouped, best = grouped_table(found, keys), tables_of(lab, found).get("best-laps")
     runs = runs_table(found, found.runs[start : start + _RUNS_PER_PAGE])

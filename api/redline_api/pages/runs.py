@@ -17,11 +17,12 @@ from redline.reporting.summaries import beside_pid
 from redline.results import Explanation, Lap, Run
 from redline.spec.questions import Question
 from redline.tasks import TASKS
+from redline_api.heavy.routing import HeavyRoute, heavy
 from redline_api.pages.rendering import page
 from redline_api.rest.common import Lab
 from redline_lab.store_lab import StoreLab
 
-router = APIRouter(prefix="/runs/{run_id}")
+router = APIRouter(prefix="/runs/{run_id}", route_class=HeavyRoute)
 Index = Annotated[int, Path(ge=0, lt=2**32)]
 Step = Annotated[int, Query(ge=0)]
 _BEFORE_FAILURE_STEPS = 20
@@ -29,6 +30,7 @@ _MAP_POINTS = 1500
 
 
 @router.get("")
+@heavy("quick", shared="user")
 def run_page(request: Request, lab: Lab, run_id: str) -> Response:
     run = lab.run(run_id)
     laps = [(lap, *beside_pid(lab, run, lap)) for lap in run.laps]
@@ -49,6 +51,7 @@ def _outline(x: Array, y: Array) -> str:
 
 
 @router.get("/laps/{position}")
+@heavy("quick", shared="user", timeless=True)
 def lap_replay(request: Request, lab: Lab, run_id: str, position: Index) -> Response:
     run, lap, track, trace = _drive(lab, run_id, position)
     last, begins = len(trace) - 1, int(np.argmax(trace["travelled"] >= (lap.lap - 1) * track.length_m))
@@ -67,6 +70,7 @@ def lap_replay(request: Request, lab: Lab, run_id: str, position: Index) -> Resp
 
 
 @router.get("/laps/{position}/view")
+@heavy("quick", shared="user", timeless=True)
 def lap_view(request: Request, lab: Lab, run_id: str, position: Index, step: Step) -> Response:
     run, _, _, trace = _drive(lab, run_id, position)
     spec = DrivingSpec.checked(**run.spec)
@@ -78,6 +82,7 @@ def lap_view(request: Request, lab: Lab, run_id: str, position: Index, step: Ste
 
 
 @router.get("/laps/{position}/frame")
+@heavy("quick", timeless=True)
 def lap_frame(lab: Lab, run_id: str, position: Index, step: Step) -> Response:
     run, _, track, trace = _drive(lab, run_id, position)
     spec = DrivingSpec.checked(**run.spec)
@@ -97,12 +102,14 @@ def _why(request: Request, lab: StoreLab, run_id: str, **question: object) -> Re
 
 
 @router.get("/laps/{position}/why")
+@heavy("quick", shared="user", timeless=True)
 def lap_why(request: Request, lab: Lab, run_id: str, position: Index, step: Step) -> Response:
     run = _drive(lab, run_id, position)[0]
     return _why(request, lab, run_id, step=step, **request_of(run, position).model_dump())
 
 
 @router.get("/matches/{number}")
+@heavy("quick", shared="user", timeless=True)
 def match_replay(request: Request, lab: Lab, run_id: str, number: Index) -> Response:
     turns = lab.match(run_id, number)
     first = next((step for step, turn in enumerate(turns) if turn.seat == 0), 0)
@@ -118,6 +125,7 @@ def match_replay(request: Request, lab: Lab, run_id: str, number: Index) -> Resp
 
 
 @router.get("/matches/{number}/view")
+@heavy("quick", shared="user", timeless=True)
 def match_view(request: Request, lab: Lab, run_id: str, number: Index, step: Step) -> Response:
     turns = lab.match(run_id, number)
     names = {turn.seat: turn.player for turn in turns}
@@ -125,6 +133,7 @@ def match_view(request: Request, lab: Lab, run_id: str, number: Index, step: Ste
 
 
 @router.get("/matches/{number}/why")
+@heavy("quick", shared="user", timeless=True)
 def match_why(request: Request, lab: Lab, run_id: str, number: Index, step: Step) -> Response:
     if any(turn.seat for turn in lab.match(run_id, number)[step : step + 1]):
         return page(request, "why", answer="It is an opponent's turn.")

@@ -15,16 +15,16 @@ from redline.driving.spec import ACTION_SETS
 from redline.errors import FieldError, UserError
 from redline.spec.base import overlay
 from redline.spec.experiment import with_key
-from redline.spec.experiment_file import decode_experiment
 from redline.spec.laps import POINT_ROWS, VEHICLES, SimulatorName
 from redline.spec.limits import MAX_RUNS
 from redline.tasks import TASKS
+from redline_api.heavy.routing import HeavyRoute, heavy
 from redline_api.pages.rendering import page, redirect
-from redline_api.rest.common import Lab
+from redline_api.rest.common import Lab, decode
 from redline_api.rest.experiments import WAKES
 from redline_lab.store_lab import StoreLab
 
-router = APIRouter()
+router = APIRouter(route_class=HeavyRoute)
 # Each key's label, and what lists its choices.
 _CHOICES: dict[str, tuple[str, Callable[[StoreLab], Iterable[object]]]] = {
     "task": ("Task", lambda _: TASKS),
@@ -57,7 +57,7 @@ def _body(form: FormData) -> dict[str, Any]:
     for key, ticked in values.items():
         body = with_key(body, key, ticked[0]) if len(ticked) == 1 else body
     body["sweep"] = {key: ticked for key, ticked in values.items() if len(ticked) > 1}
-    extra = decode_experiment(more.encode(), is_json=False) if more else {}
+    extra = decode(more.encode(), is_json=False) if more else {}
     if not isinstance(extra, dict):
         raise UserError("should be keys and values, such as `agent: {discount: 0.95}`")
     return overlay(body, extra)
@@ -74,6 +74,7 @@ def empty_form(request: Request, lab: Lab) -> Response:
 
 
 @router.post("/submit", dependencies=WAKES)
+@heavy("api", shared="none", wakes=True)
 def submit(request: Request, lab: Lab, form: Annotated[FormData, Depends(_form)]) -> Response:
     """Submits only what the user has seen the size of."""
     try:

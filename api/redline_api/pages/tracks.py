@@ -7,10 +7,11 @@ from fastapi import APIRouter, Form, Request, Response, UploadFile
 from redline.driving.tracks import CIRCUITS
 from redline.errors import UserError
 from redline.spec.options import ImportOptions
+from redline_api.heavy.routing import HeavyRoute, heavy
 from redline_api.pages.rendering import page, redirect
 from redline_api.rest.common import Lab
 
-router = APIRouter(prefix="/tracks")
+router = APIRouter(prefix="/tracks", route_class=HeavyRoute)
 Typed = Annotated[str, Form()]
 
 
@@ -20,6 +21,7 @@ def tracks(request: Request, lab: Lab, show: str = CIRCUITS[0]) -> Response:
 
 
 @router.post("")
+@heavy("slow", shared="user")
 def import_track(
     request: Request, lab: Lab, file: UploadFile, name: Typed = "", scale: Typed = "1", replace: Typed = ""
 ) -> Response:

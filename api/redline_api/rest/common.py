@@ -11,10 +11,14 @@ from starlette.concurrency import run_in_threadpool
 from redline.cards.spec import CardsSpec
 from redline.driving.spec import DrivingSpec
 from redline.errors import FieldError
+from redline.results import Experiment
+from redline.runtime.slow_work import announce_slow_work
 from redline.spec.base import suggestion
 from redline.spec.experiment import Heading
 from redline.spec.experiment_file import decode_experiment
-from redline_lab.store_lab import StoreLab
+from redline_lab.store_lab import MANY_RUNS, StoreLab
+
+_LONG_YAML_BYTES = 8192
 
 
 class CardsExperiment(Heading, CardsSpec):
@@ -67,9 +71,21 @@ async def _upload(request: Request) -> bytes:
     return await request.body()
 
 
+def decode(data: bytes, *, is_json: bool) -> Any:
+    if not is_json and len(data) > _LONG_YAML_BYTES:
+        announce_slow_work()
+    return decode_experiment(data, is_json=is_json)
+
+
+def whole_experiment(lab: StoreLab, experiment_id: str) -> Experiment:
+    if sum(lab.progress(experiment_id).counts.values()) > MANY_RUNS:
+        announce_slow_work()
+    return lab.experiment(experiment_id)
+
+
 async def _experiment(request: Request) -> Any:
     is_json = "json" in request.headers.get("content-type", "")
-    return await run_in_threadpool(decode_experiment, await request.body(), is_json=is_json)
+    return await run_in_threadpool(decode, await request.body(), is_json=is_json)
 
 
 Lab = Annotated[StoreLab, Depends(_lab)]

@@ -1,26 +1,20 @@
 """Submitting experiments, following them, and changing their course."""
 
-import asyncio
-import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
 from typing import Annotated
 
 from fastapi import APIRouter, BackgroundTasks, Depends, Header, Query, Request
 from fastapi.responses import StreamingResponse
-from starlette.concurrency import run_in_threadpool
 
 from redline.driving.foreign.tables import ForeignTable
-from redline.errors import FieldError, NotFoundError, UnavailableError
-from redline.results import UNFINISHED, Experiment, ExperimentSummary, Progress, SweepSize
+from redline.errors import FieldError
+from redline.results import Experiment, ExperimentSummary, Progress, SweepSize
 from redline.spec.options import Listing
-from redline_api.rest.common import EXPERIMENT_BODY, Body, Lab
-from redline_lab.store_lab import StoreLab
+from redline_api.heavy.routing import HeavyRoute, heavy
+from redline_api.rest.common import EXPERIMENT_BODY, Body, Lab, whole_experiment
 
-router = APIRouter(tags=["experiments"])
-_POLL_SECONDS = 0.2
-# Proxies close a connection that stays silent.
-_REPEAT_SECONDS = 10.0
+router = APIRouter(tags=["experiments"], route_class=HeavyRoute)
 
 
 async def _wake_workers(request: Request, tasks: BackgroundTasks) -> None:
@@ -40,12 +34,14 @@ class EventStream(StreamingResponse):
 
 
 @router.post("/experiments", status_code=202, dependencies=WAKES, openapi_extra=EXPERIMENT_BODY)
+@heavy("api", shared="none", wakes=True)
 def submit(lab: Lab, body: Body, idempotency_key: Key = None) -> Experiment:
     """Once this answers, every run is stored and will end with one result."""
     return lab.submit(body, idempotency_key)
 
 
 @router.post("/runs/{run_id}/continue", status_code=202, dependencies=WAKES, openapi_extra=EXPERIMENT_BODY)
+@heavy("api", shared="none", wakes=True)
 def continue_run(lab: Lab, run_id: str, body: Body, idempotency_key: Key = None) -> Experiment:
     """Submit an experiment that starts from this run's policy. The body holds the keys that change."""
     if not isinstance(body, dict):
@@ -56,12 +52,14 @@ def continue_run(lab: Lab, run_id: str, body: Body, idempotency_key: Key = None)
 
 
 @router.post("/policies", status_code=202, dependencies=WAKES)
+@heavy("slow", shared="none", wakes=True)
 def import_policy(lab: Lab, table: ForeignTable) -> Experiment:
     """Make a run from another tool's Q-table, given as plain data, and time it."""
     return lab.import_policy(table)
 
 
 @router.post("/experiments/validate", openapi_extra=EXPERIMENT_BODY)
+@heavy("api")
 def validate(lab: Lab, body: Body) -> SweepSize:
     """Check and size an experiment without running it."""
     return lab.validate(body)
@@ -73,30 +71,9 @@ def list_experiments(lab: Lab, listing: Annotated[Listing, Query()]) -> list[Exp
 
 
 @router.get("/experiments/{experiment_id}")
+@heavy("api")
 def show(lab: Lab, experiment_id: str) -> Experiment:
-    return lab.experiment(experiment_id)
-
-
-async def _events(
-    lab: StoreLab, experiment_id: str, progress: Progress, token_holds: Callable[[], bool]
-) -> AsyncIterator[str]:
-    sent = None
-    sent_at = 0.0
-    began = time.monotonic()
-    # Ending the stream makes the client reconnect, and that request gets the error.
-    with suppress(NotFoundError, UnavailableError):
-        while True:
-            if progress != sent or time.monotonic() - sent_at > _REPEAT_SECONDS:
-                yield f"data: {progress.model_dump_json()}\n\n"
-                sent = progress
-                sent_at = time.monotonic()
-            if progress.state not in UNFINISHED:
-                return
-            # Often at first, since many experiments end within a second.
-            await asyncio.sleep(min(0.02 + (time.monotonic() - began) / 10, _POLL_SECONDS))
-            if not await run_in_threadpool(token_holds):
-                return
-            progress = await run_in_threadpool(lab.progress, experiment_id)
+    return whole_experiment(lab, experiment_id)
 
 
 @router.get("/experiments/{experiment_id}/progress")
@@ -104,12 +81,20 @@ def progress(lab: Lab, experiment_id: str) -> Progress:
     return lab.progress(experiment_id)
 
 
+async def _events(updates: AsyncGenerator[Progress, None]) -> AsyncIterator[str]:
+    async with aclosing(updates):
+        async for progress in updates:
+            yield f"data: {progress.model_dump_json()}\n\n"
+
+
 @router.get("/experiments/{experiment_id}/events", response_class=EventStream)
 def events(request: Request, lab: Lab, experiment_id: str) -> EventStream:
     """Server-sent events, each a `Progress`, until the experiment ends."""
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    stream = _events(lab, experiment_id, lab.progress(experiment_id), request.state.token_holds)
-    return EventStream(stream, headers=headers)
+    updates = request.app.state.watcher.follow(
+        experiment_id, request.state.secret, lab.progress(experiment_id)
+    )
+    return EventStream(_events(updates), headers=headers)
 
 
 @router.post("/experiments/{experiment_id}/cancel")

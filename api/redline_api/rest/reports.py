@@ -15,9 +15,10 @@ from redline.reporting.figures.track import track_figure
 from redline.reporting.report import report_html
 from redline.reporting.summaries import tables_of
 from redline.spec.base import suggestion
-from redline_api.rest.common import CsvResponse, Lab
+from redline_api.heavy.routing import HeavyRoute, heavy
+from redline_api.rest.common import CsvResponse, Lab, whole_experiment
 
-router = APIRouter(tags=["reports"])
+router = APIRouter(tags=["reports"], route_class=HeavyRoute)
 Found = TypeVar("Found")
 Picture = Literal["png", "pdf", "svg"]
 _PICTURE: dict[str, Any] = {
@@ -39,6 +40,7 @@ def _picture(figure: Figure, form: str) -> Response:
 
 
 @router.get("/experiments/{experiment_id}/report", response_class=HTMLResponse)
+@heavy("slow")
 def report(lab: Lab, experiment_id: str) -> HTMLResponse:
     experiment = lab.experiment(experiment_id)
     saved_as = {"Content-Disposition": f'attachment; filename="{experiment.id}.html"'}
@@ -46,9 +48,10 @@ def report(lab: Lab, experiment_id: str) -> HTMLResponse:
 
 
 @router.get("/experiments/{experiment_id}/tables/{name}", response_class=CsvResponse)
+@heavy("quick")
 def table(lab: Lab, experiment_id: str, name: str, format: Literal["csv", "tex"] = "csv") -> Response:
     """`runs`, `best-laps`, `settings`, or `by-KEY` for a swept key."""
-    tables = tables_of(lab, lab.experiment(experiment_id))
+    tables = tables_of(lab, whole_experiment(lab, experiment_id))
     make_table = _named("table", name, tables)
     if format == "csv":
         return CsvResponse(make_table().csv())
@@ -56,6 +59,7 @@ def table(lab: Lab, experiment_id: str, name: str, format: Literal["csv", "tex"]
 
 
 @router.get("/experiments/{experiment_id}/figures/{key}", **_PICTURE)
+@heavy("slow")
 def figure_of_sweep(lab: Lab, experiment_id: str, key: str, format: Picture = "png") -> Response:
     experiment = lab.experiment(experiment_id)
     _named("swept key", key, dict.fromkeys(experiment.swept))
@@ -63,6 +67,7 @@ def figure_of_sweep(lab: Lab, experiment_id: str, key: str, format: Picture = "p
 
 
 @router.get("/runs/{run_id}/figures/{name}", **_PICTURE)
+@heavy("slow", timeless=True)
 def figure_of_run(lab: Lab, run_id: str, name: str, format: Picture = "png") -> Response:
     """`reward`, `steps`, `states`, `q-table`, `path-N` for a lap, `success` or `reliability`."""
     _, draw = _named("figure", name, figures_of(lab, lab.run(run_id)))
@@ -73,5 +78,6 @@ def figure_of_run(lab: Lab, run_id: str, name: str, format: Picture = "png") -> 
 
 
 @router.get("/tracks/{name}/figure", **_PICTURE)
+@heavy("slow")
 def figure_of_track(lab: Lab, name: str, format: Picture = "png") -> Response:
     return _picture(track_figure(lab.geometry(name))[0], format)

@@ -6,9 +6,10 @@ from fastapi import APIRouter, Query
 
 from redline.results import Placing, TrackInfo
 from redline.spec.options import ImportOptions, Ranking
+from redline_api.heavy.routing import HeavyRoute, heavy
 from redline_api.rest.common import FILE_BODY, CsvResponse, Lab, Upload
 
-router = APIRouter(prefix="/tracks", tags=["tracks"])
+router = APIRouter(prefix="/tracks", tags=["tracks"], route_class=HeavyRoute)
 
 
 @router.get("")
@@ -17,6 +18,7 @@ def list_tracks(lab: Lab) -> list[TrackInfo]:
 
 
 @router.post("", status_code=201, openapi_extra=FILE_BODY)
+@heavy("slow", shared="user")
 def import_track(lab: Lab, data: Upload, options: Annotated[ImportOptions, Query()]) -> TrackInfo:
     """The body is the track's file."""
     return lab.import_track(data, options)
@@ -33,6 +35,7 @@ def delete_track(lab: Lab, name: str) -> None:
 
 
 @router.get("/{name}/csv", response_class=CsvResponse)
+@heavy("quick")
 def track_csv(lab: Lab, name: str) -> str:
     return lab.track_csv(name)
 

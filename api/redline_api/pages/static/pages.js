@@ -1,9 +1,26 @@
 const LIVE_MS = 1500;
 const sleep = (ms) => new Promise((done) => setTimeout(done, ms));
 
-// The text at an address, or null while the server is away.
+// Asks again for as long as the server says that it is busy. Null while the server is away.
+async function fetchPatiently(address) {
+  for (;;) {
+    const response = await fetch(address).catch(() => null);
+    const seconds = response?.status === 503 && Number(response.headers.get("Retry-After"));
+    if (!seconds) return response;
+    await sleep(1000 * seconds * (1 + Math.random() / 2));
+  }
+}
+
+// A browser does not say why a picture failed, so we ask for it ourselves. One that fails again is left.
+const retried = new WeakSet();
+async function retryPicture(picture) {
+  if (retried.has(picture)) return;
+  retried.add(picture);
+  if ((await fetchPatiently(picture.src))?.ok) picture.src = picture.src;
+}
+
 async function fetchText(address) {
-  const response = await fetch(address).catch(() => null);
+  const response = await fetchPatiently(address);
   if (response?.redirected) location.reload();
   return response?.ok && !response.redirected ? response.text() : null;
 }
@@ -44,7 +61,7 @@ function follow(slider, part) {
       if (text === null) break;
       const fresh = document.createElement("div");
       fresh.innerHTML = text;
-      await fresh.querySelector("img")?.decode().catch(() => {});
+      await fresh.querySelector("img")?.decode().catch(() => retryPicture(fresh.querySelector("img")));
       part.replaceChildren(...fresh.childNodes);
       part.dataset.step = step;
       const place = part.querySelector("[data-x]")?.dataset;
@@ -75,5 +92,7 @@ document.addEventListener("click", (event) => {
   const question = event.target.dataset?.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
+document.addEventListener("error", (event) => event.target.matches?.("img") && retryPicture(event.target), true);
+for (const picture of document.images) if (picture.complete && !picture.naturalWidth) retryPicture(picture);
 if (document.getElementById("step")) setUpReplay(document.getElementById("step"), document.getElementById("play"));
 keepLive();

@@ -1,0 +1,1 @@
+"""Requests that take long are answered by child processes, so that the API itself only answers."""
