@@ -114,8 +114,8 @@ services:
 
   api:
     <<: *lab
-    # Otherwise each of its threads keeps the memory of the largest figure that it has drawn.
-    command: env MALLOC_ARENA_MAX=2 MALLOC_MMAP_THRESHOLD_=4000000 MALLOC_TRIM_THRESHOLD_=16000000 python -m redline_api
+    # Otherwise each of its threads keeps the memory of its largest answer.
+    command: env MALLOC_ARENA_MAX=2 python -m redline_api
     networks: [backend, published]
     volumes: ["secrets:/secrets:ro", "rewards:/rewards:ro"]
     ports: ["${REDLINE_BIND:-127.0.0.1}:${REDLINE_PORT:-8000}:8000"]

@@ -22,7 +22,7 @@ from redline.errors import UnavailableError
 from redline.runtime.array_cache import ARRAYS
 from redline.runtime.process import configure_process
 from redline.runtime.service import log_as_json
-from redline.runtime.slow_work import SlowWorkError, refusing_slow_work
+from redline.runtime.slow_work import Cost, SlowWorkError, refusing_slow_work
 from redline_api.app import bare_app
 from redline_api.heavy.messages import LENGTH, Call, Reply, Setup, TooSlow, encode, spool_path
 from redline_db.database import Database
@@ -64,14 +64,14 @@ class _Exchange:
         return Reply(self._start["status"], list(headers.items()), None if self._file else bytes(self._body))
 
 
-async def _answer(app: FastAPI, setup: Setup, call: Call) -> Reply | TooSlow:
+async def _answer(app: FastAPI, setup: Setup, call: Call, allowed: Cost) -> Reply | TooSlow:
     try:
-        with ExitStack() as files, refusing_slow_work(setup.quick):
+        with ExitStack() as files, refusing_slow_work(allowed):
             exchange = _Exchange(call, spool_path(setup.folder, os.getpid()), files)
             await app(call.scope, exchange.receive, exchange.send)
             return exchange.reply()
     except SlowWorkError as error:
-        return TooSlow(error.product)
+        return TooSlow(error.product, error.cost)
     except Exception:
         log.exception("a request failed", extra={"path": call.scope["path"]})
         return Reply(500, [(b"content-type", b"text/plain")], b"Internal Server Error")
@@ -98,7 +98,7 @@ def _serve(link: socket.socket, stream: BinaryIO, setup: Setup) -> None:
     tidied = time.monotonic()
     with asyncio.Runner() as runner:
         while True:
-            link.sendall(encode(runner.run(_answer(app, setup, _read(stream)))))
+            link.sendall(encode(runner.run(_answer(app, setup, *_read(stream)))))
             if not setup.quick:
                 # A figure is a cycle of references, and the collector seldom runs.
                 gc.collect()

@@ -14,7 +14,7 @@ from redline.explain.task import ExplainableTask
 from redline.formats.arrays import pack, unpack
 from redline.learning.policy import Policy
 from redline.results import Explanation, Method, Reliability, Turn
-from redline.runtime.slow_work import announce_slow_work
+from redline.runtime.slow_work import Cost, announce_slow_work
 from redline.spec.questions import Question
 from redline.spec.run import RunSpec
 from redline.tasks import TASKS
@@ -96,7 +96,7 @@ class Explainer:
     def fitted(self) -> tuple[Estimator, Report]:
         self._fitted = self._fitted or self._stored()
         if self._fitted is None:
-            announce_slow_work(f"estimator.{self._run_id}")
+            announce_slow_work(f"estimator.{self._run_id}", Cost.LARGE)
             with _fitting:
                 self._fitted = self._stored() or self._fit()
         return self._fitted

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from redline.runtime.slow_work import Cost
+
 LENGTH = struct.Struct("!Q")
 
 
@@ -35,9 +37,10 @@ class Reply:
 
 @dataclass(frozen=True)
 class TooSlow:
-    """The quick child's reply to a request that needs slow work first."""
+    """The reply to a request that needs costlier work than it was allowed."""
 
     product: str | None
+    cost: Cost
 
 
 def spool_path(folder: Path, pid: int) -> Path:

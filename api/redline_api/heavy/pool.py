@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from redline.errors import BusyError
+from redline.runtime.slow_work import Cost
 from redline_api.heavy.messages import Call, Setup, TooSlow
 from redline_api.heavy.process import Answer, Child
 from redline_db.database import Database
@@ -39,16 +40,25 @@ class Job:
     call: Call
     # Equal for requests that have the same answer. None if it must not be shared.
     key: Hashable | None
-    quick: bool
+    first_cost: Cost
     # Whether its answer is still right for a request that comes after it has begun.
     timeless: bool
     # One entry for each request that waits for it.
     users: list[str] = field(default_factory=list)
+    # What it has been found to need first, and at what cost.
     product: str | None = None
+    cost: Cost = field(init=False)
     # The user whose turn it took.
     payer: str | None = None
     task: asyncio.Task[None] | None = None
     outcome: asyncio.Future[Answer | Exception] = field(default_factory=asyncio.Future)
+
+    def __post_init__(self) -> None:
+        self.cost = self.first_cost
+
+    @property
+    def quick(self) -> bool:
+        return self.cost == Cost.QUICK
 
 
 @contextmanager
@@ -152,10 +162,12 @@ class Pool:
         running = [job for job in self._running.values() if job.quick == quick]
         busy = {job.payer for job in running}
         under_way = {job.product for job in running if job.product}
+        # Large work takes turns, to bound memory.
+        room = Cost.SLOW if any(job.cost == Cost.LARGE for job in running) else Cost.LARGE
         ready = (
             (user, job)
             for job in self._waiting
-            if job.quick == quick and job.product not in under_way
+            if job.quick == quick and job.cost <= room and job.product not in under_way
             for user in job.users
             if quick or (user not in busy and self._unread[user] < MAX_UNREAD_BYTES_PER_USER)
         )
@@ -174,7 +186,7 @@ class Pool:
 
     async def _run(self, child: Child, job: Job, user: str) -> None:
         try:
-            self._settle(job, await child.ask(job.call))
+            self._settle(job, await child.ask(job.call, job.cost))
         except Exception as error:
             job.outcome.set_result(error)
         finally:
@@ -186,17 +198,16 @@ class Pool:
             self._dispatch()
 
     def _settle(self, job: Job, result: Answer | TooSlow) -> None:
-        if isinstance(result, TooSlow):
-            job.quick = False
-            job.product = result.product
-            if job.users:
-                self._waiting.append(job)
-            return
-        job.outcome.set_result(result)
         for other in self._waiting:
             if job.product and other.product == job.product:
-                other.quick = True
+                other.cost = other.first_cost
                 other.product = None
+        if isinstance(result, Answer):
+            job.outcome.set_result(result)
+        elif job.users:
+            job.cost = result.cost
+            job.product = result.product
+            self._waiting.append(job)
 
     @staticmethod
     async def _retire(child: Child) -> None:

@@ -14,12 +14,15 @@ from pathlib import Path
 from starlette.concurrency import run_in_threadpool
 
 from redline.errors import UnavailableError
+from redline.runtime.slow_work import Cost
 from redline_api.heavy.messages import LENGTH, Call, Reply, Setup, TooSlow, encode, spool_path
 
 log = logging.getLogger(__name__)
 _CHUNK_BYTES = 256 * 1024
 _QUICK_NICENESS = 1
 _SLOW_NICENESS = 5
+# Otherwise glibc keeps the memory of the largest fit or figure that a child has made.
+_MALLOC = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "4000000", "MALLOC_TRIM_THRESHOLD_": "16000000"}
 
 
 class Answer:
@@ -53,20 +56,24 @@ class Child:
             # It exits when its input closes, as it does however we end. Ctrl-C is for us alone.
             command = [sys.executable, "-P", "-m", "redline_api.child", str(theirs.fileno())]
             self._process = await asyncio.create_subprocess_exec(
-                *command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], start_new_session=True
+                *command,
+                env=_MALLOC | os.environ,
+                stdin=subprocess.PIPE,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
             )
         niceness = _QUICK_NICENESS if self._setup.quick else _SLOW_NICENESS
         os.setpriority(os.PRIO_PROCESS, self._process.pid, os.nice(0) + niceness)
         self._writer.write(encode(self._setup))
         return self._process
 
-    async def ask(self, call: Call) -> Answer | TooSlow:
+    async def ask(self, call: Call, allowed: Cost) -> Answer | TooSlow:
         """Cancelling this ends the process."""
         if self._process and self._process.returncode is not None:
             await self.stop()
         try:
             process = self._process or await self._start()
-            self._writer.write(encode(call))
+            self._writer.write(encode((call, allowed)))
             (length,) = LENGTH.unpack(await self._reader.readexactly(LENGTH.size))
             reply = pickle.loads(await self._reader.readexactly(length))
         except (asyncio.IncompleteReadError, OSError) as error:

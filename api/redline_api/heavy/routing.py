@@ -12,7 +12,7 @@ from fastapi.routing import APIRoute
 from starlette.background import BackgroundTask
 from starlette.types import Receive, Scope, Send
 
-from redline.runtime.slow_work import SlowWorkError, refusing_slow_work
+from redline.runtime.slow_work import Cost, SlowWorkError, refusing_slow_work
 from redline_api.heavy.messages import Call
 from redline_api.heavy.pool import Job, Pool
 from redline_api.heavy.process import Answer
@@ -79,7 +79,8 @@ def _job(request: Request, body: bytes, weight: _Weight) -> Job:
         (user.name, user.admin) if weight.shared == "user" else None,
     )
     shared = weight.shared != "none"
-    return Job(Call(scope, body), key if shared else None, weight.start == "quick", weight.timeless)
+    cost = Cost.QUICK if weight.start == "quick" else Cost.SLOW
+    return Job(Call(scope, body), key if shared else None, cost, weight.timeless)
 
 
 async def _delegate(pool: Pool, request: Request, body: bytes, weight: _Weight) -> Response:
