@@ -34,7 +34,7 @@ EXPERIMENTS = {
     "tracks in all": ({"sweep": {"track": _generated(257)}}, "more than 256"),
     "frame width": ({"perception": {"kind": "pixels", "width": 161}}, "equal to 160"),
     "history": ({"perception": {"kind": "pixels", "history": 9}}, "equal to 8"),
-    "experience": ({"agent": {"kind": "dqn", "replay": 10**9}}, "the limit is 500 MB"),
+    "experience": ({"agent": {"kind": "dqn", "replay": 10**9}}, "the limit is 1,200 MB"),
     "tables": ({"task": "chefs_hat", "opponents": ["random"] * 17}, "at most 16"),
     "matches": ({"task": "chefs_hat", "evaluate": {"matches": 10**6 + 1}}, "equal to 1000000"),
     "games": ({"task": "chefs_hat", "games": 10**6 + 1}, "equal to 1000000"),

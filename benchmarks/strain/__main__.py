@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-PARTS = ("faults", "disk", "memory", "limits")
+PARTS = ("faults", "disk", "memory", "largest", "limits")
 
 print("| Measurement | Result |\n|---|---|")
 for part in sys.argv[1:] or PARTS:

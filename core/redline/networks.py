@@ -1,7 +1,8 @@
 """Networks as named arrays, and one forward pass that runs on numpy and on JAX alike."""
 
+import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,24 @@ def _orthogonal(rng: np.random.Generator, inputs: int, outputs: int, gain: float
     return np.ascontiguousarray(gain * (basis if inputs >= outputs else basis.T), np.float32)
 
 
+class Layer(NamedTuple):
+    inputs: int
+    units: int
+    # How many patches of a picture it is applied to. A dense layer has 1.
+    places: int = 1
+
+
+def layers(shape: Sequence[int], hidden: Sequence[int], outputs: int) -> list[Layer]:
+    """For observations of `shape`: a vector, or height, width and colours."""
+    sizes = []
+    if len(shape) == 3:
+        for kernel, channels in _CONVOLUTIONS:
+            inputs = kernel * kernel * shape[2]
+            shape = (shape[0] // kernel, shape[1] // kernel, channels)
+            sizes.append(Layer(inputs, channels, shape[0] * shape[1]))
+    return sizes + list(map(Layer, [math.prod(shape), *hidden], [*hidden, outputs]))
+
+
 def new_network(
     rng: np.random.Generator,
     name: str,
@@ -28,15 +47,10 @@ def new_network(
     outputs: int,
     gain: float,
 ) -> Arrays:
-    """For observations of `shape`: a vector, or height, width and colours. `gain` scales the last layer."""
-    sizes = []
-    if len(shape) == 3:
-        for kernel, channels in _CONVOLUTIONS:
-            sizes.append((kernel * kernel * shape[2], channels))
-            shape = (shape[0] // kernel, shape[1] // kernel, channels)
-    sizes += zip([int(np.prod(shape)), *hidden], [*hidden, outputs], strict=True)
+    """`gain` scales the last layer."""
+    sizes = layers(shape, hidden, outputs)
     network = {}
-    for layer, (inputs, units) in enumerate(sizes):
+    for layer, (inputs, units, _) in enumerate(sizes):
         network[f"{name}.{layer}.weights"] = _orthogonal(
             rng, inputs, units, gain if layer == len(sizes) - 1 else 2**0.5
         )

@@ -16,9 +16,9 @@ from redline.errors import ConflictError, NotFoundError
 from redline.formats.arrays import pack
 from redline.results import UNFINISHED, Experiment, ExperimentSummary, Progress, State, User, overall_state
 from redline.spec.options import Listing
-from redline_db import references, runs, tracks, users
+from redline_db import pieces, references, runs, tracks, users
 from redline_db.database import Now
-from redline_db.models import CheckpointRow, Document, ExperimentRow, RunRow
+from redline_db.models import Document, ExperimentRow, RunRow
 from redline_db.outcome import Outcome
 
 
@@ -208,5 +208,4 @@ def remove(connection: Connection, experiment_id: str) -> None:
 
 def begin_trained(connection: Connection, experiment_id: str, outcome: Outcome) -> None:
     """Give an experiment's one run its policy, so that a worker only times it."""
-    values = {"run_id": f"{experiment_id}-0", "steps": 0, "train_seconds": 0.0}
-    connection.execute(insert(CheckpointRow).values(data=pack(outcome.as_checkpoint()), **values))
+    pieces.add_first_checkpoint(connection, f"{experiment_id}-0", pack(outcome.as_checkpoint()))

@@ -120,6 +120,22 @@ class CheckpointRow(Base):
     run_id: Mapped[str] = _part_of_run()
     steps: Mapped[int] = mapped_column(BigInteger)
     train_seconds: Mapped[float]
+    # Its `.npz` file is the listed pieces and then `data`. No list and no data: the first is being written.
+    data: Mapped[bytes]
+    pieces: Mapped[list[tuple[int, str]] | None] = mapped_column(JSON)
+
+
+class CheckpointPieceRow(Base):
+    """A few megabytes of a checkpoint. It never changes, and counts only while the checkpoint lists it."""
+
+    __tablename__ = "checkpoint_pieces"
+
+    run_id: Mapped[str] = mapped_column(
+        ForeignKey("checkpoints.run_id", ondelete="CASCADE"), primary_key=True
+    )
+    attempt: Mapped[int] = mapped_column(primary_key=True)
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    # Compressed, if it is shorter than a piece.
     data: Mapped[bytes]
 
 

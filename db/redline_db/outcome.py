@@ -37,8 +37,18 @@ class Outcome(BaseModel):
         )
 
     def as_checkpoint(self) -> Arrays:
-        return {"outcome": np.frombuffer(self.model_dump_json().encode(), np.uint8)}
+        """The policy stays out of the JSON, where it would be copied and grow by a third."""
+        document = self.model_copy(update={"policy": b""}).model_dump_json().encode()
+        return {
+            "outcome": np.frombuffer(document, np.uint8),
+            "outcome.policy": np.frombuffer(self.policy, np.uint8),
+        }
 
     @classmethod
     def in_checkpoint(cls, checkpoint: Arrays) -> Self | None:
-        return cls.model_validate_json(checkpoint["outcome"].tobytes()) if "outcome" in checkpoint else None
+        if "outcome" not in checkpoint:
+            return None
+        outcome = cls.model_validate_json(checkpoint["outcome"].tobytes())
+        # Checkpoints from before format 0004 have it in the JSON.
+        outcome.policy = outcome.policy or checkpoint["outcome.policy"].tobytes()
+        return outcome

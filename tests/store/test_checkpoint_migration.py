@@ -1,4 +1,4 @@
-"""Format 0003 names the leaves that DQN and PPO had numbered."""
+"""Format 0003 names the leaves that DQN and PPO had numbered, and 0004 cuts checkpoints into pieces."""
 
 import jax
 import numpy as np
@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import insert, select, text
 
 from redline.formats.arrays import fingerprint, pack, unpack
+from redline_db import pieces
 from redline_db.models import CheckpointRow
 from tests.support import trainer_for
 
@@ -37,10 +38,27 @@ def migrated(lab, checkpoints):
             connection.execute(
                 insert(CheckpointRow).values(run_id=run.id, steps=1, train_seconds=1, data=data)
             )
+        connection.execute(text("DROP TABLE checkpoint_pieces"))
+        connection.execute(text("ALTER TABLE checkpoints DROP COLUMN pieces"))
         connection.execute(text("UPDATE alembic_version SET version_num = '0002'"))
     lab.database.migrate()
     with lab.database.reading() as connection:
-        return [connection.scalar(select(CheckpointRow.data).filter_by(run_id=run.id)) for run in runs]
+        return [stored_file(connection, run.id) for run in runs]
+
+
+def stored_file(connection, run_id):
+    row = connection.execute(select(CheckpointRow).filter_by(run_id=run_id)).one()
+    return b"".join(pieces.read(connection, run_id, pieces.Key(*key)) for key in row.pieces or ()) + row.data
+
+
+def test_a_large_checkpoint_is_cut_into_pieces(lab):
+    noise = np.random.default_rng(0).bytes(pieces.PIECE_BYTES)
+    checkpoints = [pack({"replay": np.frombuffer(3 * noise, np.uint8)}), noise]
+    assert list(map(len, migrated(lab, checkpoints))) == list(map(len, checkpoints))
+    with lab.database.reading() as connection:
+        rows = connection.execute(select(CheckpointRow).order_by(CheckpointRow.run_id)).all()
+        assert [len(row.pieces) for row in rows] == [3, 1]
+        assert unpack(stored_file(connection, rows[0].run_id))["replay"].tobytes() == 3 * noise
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

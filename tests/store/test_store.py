@@ -10,8 +10,9 @@ from harness.command import finish
 from harness.inputs import SHAPES, outline_csv
 from redline.errors import ConflictError, FieldError, NotFoundError, UserError
 from redline.spec.options import ImportOptions
+from redline_db import pieces
 from redline_db.models import Base, RunRow
-from redline_lab.queue import leases
+from redline_lab.queue import checkpoints, leases
 from redline_lab.queue.leases import LeaseLostError, TrainingProgress
 from redline_trainer.runner.execution import execute
 
@@ -81,7 +82,7 @@ def test_a_stale_worker_is_fenced_off(lab):
     expire(lab)
     fresh = claim(lab)
     with pytest.raises(LeaseLostError):
-        write(lab, leases.save_checkpoint, stale, TrainingProgress(), b"stale")
+        checkpoints.save(lab.database, stale, TrainingProgress(), {}, lambda: None)
     execute(lab.database, stale, threading.Event())
     assert lab.run(experiment.id).state == "running"
     execute(lab.database, fresh, threading.Event())
@@ -102,7 +103,7 @@ def test_cancelling_stops_a_claimed_run_and_spares_a_finished_one(lab):
 def test_a_run_that_raises_fails_with_its_reason(lab):
     experiment = lab.submit(SMALL)
     lease = claim(lab)
-    write(lab, leases.save_checkpoint, lease, TrainingProgress(), b"damaged")
+    write(lab, pieces.add_first_checkpoint, lease.run_id, b"damaged")
     execute(lab.database, lease, threading.Event())
     run = lab.run(experiment.id)
     assert run.state == "failed"

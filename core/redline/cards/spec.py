@@ -6,6 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from redline.cards.moves import ACTIONS
+from redline.cards.view import WIDTHS
 from redline.results import Run
 from redline.spec.agents import Agent, DqnAgent, PpoAgent
 from redline.spec.base import (
@@ -21,13 +23,12 @@ from redline.spec.base import (
 from redline.spec.limits import MAX_STEPS
 from redline.spec.registry import Kinds
 from redline.spec.run import TASK_SPECS, RunSpec
+from redline.spec.workload import Spaces
 
 SCRIPTED = ("random", "highest")
 # Seats that learn beside the run's own agent.
 RIVALS = ("dqn", "ppo")
 _NAMES = (*SCRIPTED, *RIVALS, "self")
-# The most that one observation with its mask takes.
-_STEP_BYTES = 1600
 
 Rules = Literal["rulebook", "gym-2.4"]
 Seating = tuple[str, ...]
@@ -217,8 +218,15 @@ class CardsSpec(RunSpec):
             )
         if self.rivals and not learns:
             raise refuse("opponents", "a learning opponent needs a learning agent")
-        self.agent.check_memory(_STEP_BYTES)
         return self
+
+    def rival_agent(self, name: str) -> CardAgent:
+        return CardsSpec.checked(agent={"kind": name}, games=self.games, steps=self.steps).agent
+
+    @property
+    def memory_bytes(self) -> int:
+        spaces = Spaces((WIDTHS[self.observation],), 4, ACTIONS)
+        return sum(agent.memory_bytes(spaces) for agent in (self.agent, *map(self.rival_agent, self.rivals)))
 
     @property
     def budget_steps(self) -> int:

@@ -1,6 +1,5 @@
 """One run of the line-following task, with every default filled in."""
 
-import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -20,6 +19,7 @@ from redline.spec.laps import DEFAULT_CAR, VEHICLES, Car, Direction, Evaluation,
 from redline.spec.limits import MAX_ACTIONS, MAX_BANDS, MAX_CONTROLS, MAX_DELAY_STEPS, MAX_STEPS
 from redline.spec.reward_files import RewardFile
 from redline.spec.run import TASK_SPECS, RunSpec
+from redline.spec.workload import Spaces
 
 DEFAULT_PERIOD_S = 0.05
 # Gazebo's sensors need a whole number of steps in a second, and of milliseconds in a step.
@@ -210,9 +210,12 @@ class DrivingSpec(RunSpec):
         if (sensor.sees_speeds or sensor.history > 1) and not agent.observes:
             raise refuse("perception", f"only {_agents_that('observes')} use `speeds` and `history`")
         agent.check(max_steps=self.episode.max_steps, trains_in_gazebo=self.trains_in_gazebo)
-        each = math.prod(self.observation_shape) * np.dtype(sensor.observation_dtype).itemsize
-        agent.check_memory(each + len(self.commands))
         return self
+
+    @property
+    def memory_bytes(self) -> int:
+        itemsize = np.dtype(self.perception.observation_dtype).itemsize
+        return self.agent.memory_bytes(Spaces(self.observation_shape, itemsize, self.n_outputs))
 
     @property
     def vehicle(self) -> Vehicle:

@@ -10,7 +10,6 @@ import numpy as np
 Array = np.ndarray[Any, np.dtype[Any]]
 Arrays = dict[str, Array]
 
-# Mostly replays of flat-coloured frames, which shrink a hundredfold.
 _COMPRESS_BYTES = 16_000_000
 
 
@@ -22,7 +21,16 @@ def pack(arrays: Mapping[str, Any]) -> bytes:
 
 
 def unpack(data: bytes) -> Arrays:
-    with np.load(io.BytesIO(data), allow_pickle=False) as archive:
+    return read_arrays(io.BytesIO(data))
+
+
+def write_arrays(file: Any, arrays: Mapping[str, Any]) -> None:
+    """Uncompressed and a part at a time, to a file that need not seek."""
+    np.savez(file, allow_pickle=False, **arrays)
+
+
+def read_arrays(file: Any) -> Arrays:
+    with np.load(file, allow_pickle=False) as archive:
         return dict(archive)
 
 

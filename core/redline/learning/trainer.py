@@ -57,8 +57,8 @@ class Trainer(ABC):
         return {}
 
     def checkpoint(self) -> Arrays:
-        """Everything that `restore` needs to carry on exactly."""
-        return {name: part.copy() for name, part in self._live_arrays().items()}
+        """Everything that `restore` needs to carry on exactly. It is no copy: save it before training on."""
+        return dict(self._live_arrays())
 
     def restore(self, checkpoint: Arrays) -> None:
         """By name, so that an array or a field which the checkpoint lacks keeps its first value."""

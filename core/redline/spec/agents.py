@@ -5,7 +5,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from redline.spec.base import Count, Number, Section, Share, refuse
-from redline.spec.limits import MAX_EXPERIENCE_BYTES, MAX_STEPS
+from redline.spec.limits import MAX_STEPS
+from redline.spec.workload import Spaces, Workload
 
 
 class Agent(Section):
@@ -21,8 +22,9 @@ class Agent(Section):
         """What gives a policy's values their meaning, by key."""
         return {"agent.kind": type(self)}
 
-    def check_memory(self, observation_bytes: int) -> None:
-        """Refuses settings that would hold too much at once."""
+    def memory_bytes(self, spaces: Spaces) -> int:
+        """The most that training holds at once, if its settings can make that large."""
+        return 0
 
 
 Layers = Annotated[tuple[Annotated[Count, Field(ge=1, le=1024)], ...], Field(min_length=1, max_length=4)]
@@ -59,16 +61,11 @@ class DeepAgent(NetworkAgent):
     discount: Share = 0.99
     reward_scale: Number = Field(default=1.0, gt=0, le=1e6, description="Should bring returns to about ±1.")
 
-    @property
-    def steps_held(self) -> int:
-        """How many observations are in memory at once."""
-        return 4 * self.envs * self.rollout
+    def workload(self, spaces: Spaces) -> Workload:
+        raise NotImplementedError
 
-    def check_memory(self, observation_bytes: int) -> None:
-        needed = self.steps_held * (observation_bytes + 16) + 16 * sum(self.hidden) * self.envs * self.rollout
-        if needed > MAX_EXPERIENCE_BYTES:
-            sizes = f"{needed / 1e6:,.0f} MB, and the limit is {MAX_EXPERIENCE_BYTES / 1e6:.0f} MB"
-            raise refuse("agent", f"its experience would take {sizes}; lower replay, envs or rollout")
+    def memory_bytes(self, spaces: Spaces) -> int:
+        return self.workload(spaces).memory_bytes
 
 
 class DqnAgent(DeepAgent):
@@ -90,9 +87,22 @@ class DqnAgent(DeepAgent):
             raise refuse("replay", f"should be at least envs * (lookahead + 1), which is {least}")
         return self
 
-    @property
-    def steps_held(self) -> int:
-        return self.replay + 2 * self.updates * self.batch
+    def workload(self, spaces: Spaces) -> Workload:
+        step_bytes = spaces.observation_bytes + spaces.outputs + 10
+        return Workload(
+            spaces,
+            self.hidden,
+            self.envs,
+            updates=self.updates,
+            batch=self.batch,
+            trained=1,
+            evaluated=2,
+            copies=4,
+            experience_bytes=self.replay * step_bytes,
+            whole_rows=0,
+            # Two observations for each sample, in NumPy and again in JAX.
+            whole_bytes=4 * self.updates * self.batch * (step_bytes + 16),
+        )
 
     @property
     def policy_form(self) -> dict[str, Any]:
@@ -117,3 +127,21 @@ class PpoAgent(DeepAgent):
         if self.batch > self.envs * self.rollout:
             raise refuse("batch", f"should be at most envs * rollout, which is {self.envs * self.rollout}")
         return self
+
+    def workload(self, spaces: Spaces) -> Workload:
+        steps = self.envs * self.rollout
+        rollout_bytes = steps * (2 * spaces.observation_bytes + spaces.outputs + 56)
+        return Workload(
+            spaces,
+            self.hidden,
+            self.envs,
+            updates=self.epochs * (steps // self.batch),
+            batch=self.batch,
+            trained=2,
+            evaluated=0,
+            copies=3,
+            experience_bytes=rollout_bytes,
+            whole_rows=steps,
+            # JAX's copy of the rollout, and each epoch's order.
+            whole_bytes=rollout_bytes + 20 * self.epochs * steps,
+        )

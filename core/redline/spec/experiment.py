@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 from redline.errors import FieldError, NotFoundError
 from redline.results import Run
 from redline.spec.base import RunId, Section, overlay, suggestion, swept_value, validate
-from redline.spec.limits import MAX_RUNS
+from redline.spec.limits import MAX_RUNS, MAX_TRAINING_BYTES
 from redline.spec.run import DEFAULT_TASK, TASK_SPECS, RunSpec
 from redline.spec.unused import refuse_unused
 
@@ -118,6 +118,14 @@ def heading_of(body: Any) -> Heading:
     return heading
 
 
+def _check_memory(spec: RunSpec) -> None:
+    """Only at submission, so that a stored run stays readable whatever the limit becomes."""
+    if spec.learns and (needed := spec.memory_bytes) > MAX_TRAINING_BYTES:
+        sizes = f"{math.ceil(needed / 1e6):,} MB, and the limit is {MAX_TRAINING_BYTES / 1e6:,.0f} MB"
+        advice = "lower replay, envs, rollout or hidden"
+        raise FieldError("agent", f"its experience, networks and checkpoint would take {sizes}; {advice}")
+
+
 def plan_experiment(body: Any, find_run: FindRun = _no_runs) -> Plan:
     """Validate an experiment and list its runs. The last swept key varies fastest."""
     heading = heading_of(body)
@@ -138,5 +146,7 @@ def plan_experiment(body: Any, find_run: FindRun = _no_runs) -> Plan:
     runs = list(map(parse, combinations))
     if any(getattr(spec, "imported", False) for spec in runs):
         raise FieldError("imported", "only `policy import` sets this; name the imported run as `parent`")
+    for run in runs:
+        _check_memory(run)
     refuse_unused(list(zip(combinations, runs, strict=True)), parse)
     return Plan(heading.name, list(heading.sweep), runs, combinations)

@@ -61,6 +61,11 @@ class RunSpec(Section):
         """The steps that the run is expected to take, unless its `seconds` end it first."""
         return self.steps
 
+    @property
+    def memory_bytes(self) -> int:
+        """The most that training holds at once, its checkpoint included."""
+        return 0
+
     def unused_keys(self) -> dict[str, str | None]:
         """Why each of these keys or sections has no effect on this run. None excepts a key of a section."""
         raise NotImplementedError

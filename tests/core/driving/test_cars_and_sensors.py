@@ -95,7 +95,6 @@ def test_generated_circuits_can_be_driven(seed):
         ({"perception": {"history": 2}}, "only dqn, ppo and es"),
         ({"perception": {"kind": "laser", "sectors": 99}}, "perception.sectors: should"),
         ({"car": "turtlebot", "actions": "simple"}, "at most 0.3 m/s"),
-        ({"agent": {"kind": "dqn", "replay": 10**9}}, "the limit is 500 MB"),
         ({"track": ["simple", 7.5]}, "track.1: should"),
     ],
 )

@@ -1,5 +1,7 @@
-"""What DQN and PPO share: whole iterations, seeded one by one, and checkpoints of their JAX state."""
+"""What DQN and PPO share: iterations that can pause, seeded one by one, and checkpoints of JAX's state."""
 
+import json
+import time
 from abc import abstractmethod
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -14,9 +16,12 @@ from redline.learning.batch_env import BatchEnv
 from redline.learning.trainer import Trainer
 from redline.results import Training
 from redline.spec.agents import DeepAgent
+from redline.spec.workload import Spaces
 
 # A network's arrays, named as `redline.networks` names them.
 Params = dict[str, jax.Array]
+# An iteration may run this far past the deadline, since checkpoints are smaller between iterations.
+_GRACE_SECONDS = 0.25
 
 
 class Optimizer:
@@ -45,6 +50,26 @@ def placeholder(shape: tuple[int, ...], dtype: DTypeLike) -> Any:
     return jax.ShapeDtypeStruct(shape, jax.dtypes.canonicalize_dtype(dtype))
 
 
+def slices(rows: int, at_most: int) -> list[slice]:
+    """As few as can be, and of one size but for the last."""
+    count = -(-rows // at_most)
+    size = -(-rows // count)
+    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+
+def slice_sizes(parts: list[slice]) -> set[int]:
+    return {part.stop - part.start for part in parts}
+
+
+@jax.jit
+def _add_share(total: Params | None, grads: Params, share: float) -> Params:
+    return {name: share * grad + (total[name] if total else 0) for name, grad in grads.items()}
+
+
+def _with_prefix(prefix: str, arrays: Arrays) -> Arrays:
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+
 def _checkpoint_key(path: tuple[Any, ...]) -> str:
     """Such as `learner.opt_state.adam.mu.actor.0.weights`."""
     names = [entry.key if isinstance(entry, jax.tree_util.DictKey) else entry.name for entry in path]
@@ -62,7 +87,9 @@ Learner = TypeVar("Learner", bound=_Learner)
 class DeepTrainer(Trainer, Generic[Learner]):
     """Trains in iterations of `agent.rollout` steps in each of `agent.envs` episodes.
 
-    An iteration's random numbers follow from the seed and its number, so a checkpoint holds no generator.
+    An iteration is a fixed list of parts, and can pause after any: its steps, and then its learning. That
+    is one part if it is cheap, and otherwise one for each slice of each batch. Its random numbers follow
+    from the seed and its number.
     """
 
     # All that an update changes: named tuples and dicts of JAX arrays.
@@ -74,14 +101,44 @@ class DeepTrainer(Trainer, Generic[Learner]):
         self._seed = seed
         self._compiled = False
         self._iteration = np.zeros((), np.int64)
+        spaces = Spaces(env.observations.shape[1:], env.observations.itemsize, env.masks.shape[1])
+        self._workload = agent.workload(spaces)
+        self._is_whole = self._workload.is_whole
+        self._batch_slices = slices(agent.batch, self._workload.slice_rows)
+        # The iteration under way: its parts done, its generator, its own arrays and its batch's gradient.
+        self._part = 0
+        self._rng = np.random.default_rng(seed)
+        self._scratch: Arrays = {}
+        self._grads: Params | None = None
 
     @abstractmethod
-    def _iterate(self, rng: np.random.Generator) -> None:
-        """Take `rollout` steps in each episode, and learn."""
+    def _act(self, step: int) -> None:
+        """Take one of the `rollout` steps, in each episode."""
+
+    @abstractmethod
+    def _learn_whole(self) -> None:
+        """All of an iteration's learning, in one call."""
+
+    @abstractmethod
+    def _learn_part(self, part: int) -> None:
+        """One of the `_learning_parts`."""
 
     @abstractmethod
     def _compile(self) -> None:
-        """Have JAX compile what `_iterate` calls, without running it."""
+        """Have JAX compile what an iteration calls, without running it."""
+
+    @property
+    def _learning_parts(self) -> int:
+        return self._workload.updates * len(self._batch_slices)
+
+    def _accumulate(self, grads: Params, rows: slice) -> Params | None:
+        """Add a slice's gradient. After a batch's last slice, returns the batch's."""
+        batch = self._config.batch
+        if len(self._batch_slices) == 1:
+            return grads
+        total: Params = _add_share(self._grads, grads, (rows.stop - rows.start) / batch)
+        self._grads = None if rows.stop == batch else total
+        return total if rows.stop == batch else None
 
     @property
     def steps(self) -> int:
@@ -97,10 +154,28 @@ class DeepTrainer(Trainer, Generic[Learner]):
             self._compile()
             self._compiled = True
         while self.steps < until:
+            self._do_part()
+            if time.monotonic() >= self.deadline + (_GRACE_SECONDS if self._part else 0):
+                return
+
+    def _do_part(self) -> None:
+        if not self._part:
             if not self._iteration:
                 self._env.reset()
-            rng = np.random.default_rng([self._seed, 1, int(self._iteration)])
-            self._iterate(rng)
+            self._rng = np.random.default_rng([self._seed, 1, int(self._iteration)])
+        rollout = self._config.rollout
+        if self._part < rollout:
+            self._act(self._part)
+        elif self._is_whole:
+            self._learn_whole()
+        else:
+            self._learn_part(self._part - rollout)
+            # JAX returns before it has computed, and would queue the whole iteration.
+            jax.block_until_ready((self._learner, self._grads))
+        self._part += 1
+        if self._part == rollout + (1 if self._is_whole else self._learning_parts):
+            self._part = 0
+            self._scratch = {}
             self._iteration += 1
 
     def policy(self) -> Arrays:
@@ -114,7 +189,13 @@ class DeepTrainer(Trainer, Generic[Learner]):
 
     def checkpoint(self) -> Arrays:
         leaves = jax.tree_util.tree_leaves_with_path(self._learner)
-        return super().checkpoint() | {_checkpoint_key(path): np.array(leaf) for path, leaf in leaves}
+        arrays = super().checkpoint() | {_checkpoint_key(path): np.asarray(leaf) for path, leaf in leaves}
+        if self._part:
+            arrays |= {f"paused.scratch.{name}": array for name, array in self._scratch.items()}
+            arrays |= {f"paused.grads.{name}": np.asarray(grad) for name, grad in (self._grads or {}).items()}
+            arrays["paused.part"] = np.array(self._part)
+            arrays["paused.rng"] = np.array(json.dumps(self._rng.bit_generator.state))
+        return arrays
 
     def restore(self, checkpoint: Arrays) -> None:
         """What the checkpoint lacks keeps its initial value, so a new field breaks no stored run."""
@@ -124,6 +205,12 @@ class DeepTrainer(Trainer, Generic[Learner]):
 
         super().restore(checkpoint)
         self._learner = jax.tree_util.tree_map_with_path(restored, self._learner)
+        self._part = int(checkpoint.get("paused.part", 0))
+        scratch = _with_prefix("paused.scratch.", checkpoint)
+        self._scratch = {name: array.copy() for name, array in scratch.items()}
+        self._grads = jax.device_put(_with_prefix("paused.grads.", checkpoint)) or None
+        if self._part:
+            self._rng.bit_generator.state = json.loads(str(checkpoint["paused.rng"]))
 
     def summary(self) -> Training:
         return self._env.summary()

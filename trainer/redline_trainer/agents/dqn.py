@@ -12,7 +12,7 @@ from redline.learning.batch_env import BatchEnv
 from redline.networks import ACTOR, SOFTMAX, forward, new_network
 from redline.results import Training
 from redline.spec.agents import DqnAgent
-from redline_trainer.agents.deep import DeepTrainer, Optimizer, Params, placeholder
+from redline_trainer.agents.deep import DeepTrainer, Optimizer, Params, placeholder, slice_sizes
 from redline_trainer.agents.replay import Batch, ReplayBuffer
 
 _OPTIMIZER = Optimizer(max_grad_norm=10.0)
@@ -80,26 +80,36 @@ def _random_actions(rng: np.random.Generator, masks: Array) -> Array:
     return np.asarray(priorities.argmax(axis=1))
 
 
+def _gradients(learner: LearnerState, batch: Batch[jax.Array], hyperparams: Hyperparams) -> Params:
+    targets = double_q_target(
+        returns=hyperparams.reward_scale * batch.returns,
+        discounts=batch.discounts,
+        next_q_online=forward(learner.online_params, ACTOR, batch.next_obs),
+        next_q_target=forward(learner.target_params, ACTOR, batch.next_obs),
+        next_masks=batch.next_masks,
+    )
+    grads: Params = jax.grad(td_loss)(learner.online_params, batch, targets)
+    return grads
+
+
+def _descend(learner: LearnerState, grads: Params, hyperparams: Hyperparams) -> LearnerState:
+    online_params, opt_state = _OPTIMIZER.step(
+        learner.online_params, learner.opt_state, grads, hyperparams.learning_rate
+    )
+    target_params = optax.incremental_update(online_params, learner.target_params, hyperparams.target_rate)
+    return LearnerState(target_params, online_params, opt_state)
+
+
+_jit_gradients = jax.jit(_gradients)
+_jit_descend = jax.jit(_descend)
+
+
 @jax.jit
 def _update(learner: LearnerState, batches: Batch[jax.Array], hyperparams: Hyperparams) -> LearnerState:
     """One gradient step on each of `batches`, whose fields are (updates, batch, ...)."""
 
     def gradient_step(learner: LearnerState, batch: Batch[jax.Array]) -> tuple[LearnerState, None]:
-        targets = double_q_target(
-            returns=hyperparams.reward_scale * batch.returns,
-            discounts=batch.discounts,
-            next_q_online=forward(learner.online_params, ACTOR, batch.next_obs),
-            next_q_target=forward(learner.target_params, ACTOR, batch.next_obs),
-            next_masks=batch.next_masks,
-        )
-        grads = jax.grad(td_loss)(learner.online_params, batch, targets)
-        online_params, opt_state = _OPTIMIZER.step(
-            learner.online_params, learner.opt_state, grads, hyperparams.learning_rate
-        )
-        target_params = optax.incremental_update(
-            online_params, learner.target_params, hyperparams.target_rate
-        )
-        return LearnerState(target_params, online_params, opt_state), None
+        return _descend(learner, _gradients(learner, batch, hyperparams), hyperparams), None
 
     learner, _ = jax.lax.scan(gradient_step, learner, batches)
     return learner
@@ -134,29 +144,48 @@ class DqnTrainer(DeepTrainer[LearnerState]):
     def _hyperparams(self) -> Hyperparams:
         return Hyperparams(self._learning_rate, self._agent.reward_scale, self._agent.target_rate)
 
-    def _iterate(self, rng: np.random.Generator) -> None:
-        agent = self._agent
+    def _act(self, step: int) -> None:
         env = self._env
-        for _ in range(agent.rollout):
-            obs = env.observations.copy()
-            masks = env.masks.copy()
-            actions = np.array(_greedy_actions(self._learner.online_params, obs, masks))
-            exploring = rng.random(len(actions)) < self._epsilon
-            actions[exploring] = _random_actions(rng, masks[exploring])
-            transition = env.step(actions)
-            self._buffer.add(obs, masks, actions, transition)
+        obs = env.observations.copy()
+        masks = env.masks.copy()
+        actions = np.array(_greedy_actions(self._learner.online_params, obs, masks))
+        exploring = self._rng.random(len(actions)) < self._epsilon
+        actions[exploring] = _random_actions(self._rng, masks[exploring])
+        transition = env.step(actions)
+        self._buffer.add(obs, masks, actions, transition)
 
-        batches = self._buffer.sample(rng, (agent.updates, agent.batch), agent.discount, agent.lookahead)
-        if batches is not None:
+    def _sample(self, *shape: int) -> Batch[Array] | None:
+        return self._buffer.sample(self._rng, shape, self._agent.discount, self._agent.lookahead)
+
+    def _learn_whole(self) -> None:
+        if batches := self._sample(self._agent.updates, self._agent.batch):
             self._learner = _update(self._learner, batches, self._hyperparams)
+
+    def _learn_part(self, part: int) -> None:
+        rows = self._batch_slices[part % len(self._batch_slices)]
+        batch = self._sample(rows.stop - rows.start)
+        if batch is None:
+            return
+        hyperparams = self._hyperparams
+        if grads := self._accumulate(_jit_gradients(self._learner, batch, hyperparams), rows):
+            self._learner = _jit_descend(self._learner, grads, hyperparams)
 
     def _compile(self) -> None:
         env = self._env
-        _greedy_actions.lower(self._learner.online_params, env.observations, env.masks).compile()
+        learner = self._learner
+        _greedy_actions.lower(learner.online_params, env.observations, env.masks).compile()
+        if self._is_whole:
+            batches = self._placeholder_batch(self._agent.updates, self._agent.batch)
+            _update.lower(learner, batches, self._hyperparams).compile()
+            return
+        for size in slice_sizes(self._batch_slices):
+            _jit_gradients.lower(learner, self._placeholder_batch(size), self._hyperparams).compile()
+        _jit_descend.lower(learner, learner.online_params, self._hyperparams).compile()
 
-        shape = (self._agent.updates, self._agent.batch)
+    def _placeholder_batch(self, *shape: int) -> Batch[jax.Array]:
+        env = self._env
         obs = placeholder(shape + env.observations.shape[1:], env.observations.dtype)
-        batches = Batch(
+        return Batch(
             obs=obs,
             actions=placeholder(shape, np.int32),
             returns=placeholder(shape, np.float32),
@@ -165,7 +194,6 @@ class DqnTrainer(DeepTrainer[LearnerState]):
             next_masks=placeholder(shape + env.masks.shape[1:], bool),
             valid=placeholder(shape, bool),
         )
-        _update.lower(self._learner, batches, self._hyperparams).compile()
 
     def _live_arrays(self) -> Arrays:
         return super()._live_arrays() | self._buffer.state()

@@ -1,6 +1,6 @@
 """Proximal policy optimisation, for masked choices and continuous actions (Schulman and others, 2017)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +11,7 @@ from redline.formats.arrays import Array, Arrays
 from redline.learning.batch_env import BatchEnv
 from redline.networks import ACTOR, forward, new_network
 from redline.spec.agents import PpoAgent
-from redline_trainer.agents.deep import DeepTrainer, Optimizer, Params, placeholder
+from redline_trainer.agents.deep import DeepTrainer, Optimizer, Params, placeholder, slice_sizes, slices
 
 _CRITIC = "critic"
 # Only a continuous policy has this parameter. Stored policies fix its name.
@@ -159,29 +159,47 @@ def _sample_actions(params: Params, obs: jax.Array, masks: jax.Array, noise: jax
     return (masks & (cdf >= thresholds)).argmax(axis=1)
 
 
-def _training_batch(params: Params, rollout: Rollout, hyperparams: Hyperparams) -> Batch:
-    """All of a rollout's steps along one axis, with normalised advantages."""
-    flat = Rollout(*(jax.lax.collapse(field, 0, 2) for field in rollout))
-    values = forward(params, _CRITIC, flat.obs).reshape(rollout.rewards.shape)
-    next_values = forward(params, _CRITIC, flat.next_obs).reshape(rollout.rewards.shape)
+def _evaluate(params: Params, flat: Rollout) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """For steps along one axis: the values before and after each, and its action's log probability."""
+    values = forward(params, _CRITIC, flat.obs)[:, 0]
+    next_values = forward(params, _CRITIC, flat.next_obs)[:, 0]
+    log_probs, _ = log_probs_and_entropy(params, flat.obs, flat.masks, flat.actions)
+    return values, next_values, log_probs
+
+
+def _targets(
+    rollout: Rollout, values: jax.Array, next_values: jax.Array, hyperparams: Hyperparams
+) -> tuple[jax.Array, jax.Array]:
+    """Normalised advantages and returns. They and the values are (time * envs,)."""
     advantages = gae(
         hyperparams.reward_scale * rollout.rewards,
-        values,
-        next_values,
+        values.reshape(rollout.rewards.shape),
+        next_values.reshape(rollout.rewards.shape),
         rollout.terminated,
         rollout.truncated,
         hyperparams.discount,
         hyperparams.gae_lambda,
     ).ravel()
-    old_log_probs, _ = log_probs_and_entropy(params, flat.obs, flat.masks, flat.actions)
-    return Batch(
-        obs=flat.obs,
-        masks=flat.masks,
-        actions=flat.actions,
-        old_log_probs=old_log_probs,
-        advantages=(advantages - advantages.mean()) / (advantages.std() + 1e-8),
-        returns=advantages + values.ravel(),
-    )
+    return (advantages - advantages.mean()) / (advantages.std() + 1e-8), advantages + values
+
+
+def _flatten(rollout: Rollout) -> Rollout:
+    return Rollout(*(field.reshape(-1, *field.shape[2:]) for field in rollout))
+
+
+def _gradients(params: Params, batch: Batch, hyperparams: Hyperparams) -> Params:
+    grads: Params = jax.grad(ppo_loss)(params, batch, hyperparams.clip, hyperparams.entropy_coef)
+    return grads
+
+
+def _descend(learner: LearnerState, grads: Params, hyperparams: Hyperparams) -> LearnerState:
+    return LearnerState(*_OPTIMIZER.step(learner.params, learner.opt_state, grads, hyperparams.learning_rate))
+
+
+_jit_evaluate = jax.jit(_evaluate)
+_jit_targets = jax.jit(_targets)
+_jit_gradients = jax.jit(_gradients)
+_jit_descend = jax.jit(_descend)
 
 
 @jax.jit
@@ -189,15 +207,14 @@ def _update(
     learner: LearnerState, rollout: Rollout, minibatch_indices: jax.Array, hyperparams: Hyperparams
 ) -> LearnerState:
     """One gradient step for each row of `minibatch_indices`, (updates, batch), which number the steps."""
-    batch = _training_batch(learner.params, rollout, hyperparams)
+    flat = _flatten(rollout)
+    values, next_values, old_log_probs = _evaluate(learner.params, flat)
+    advantages, returns = _targets(rollout, values, next_values, hyperparams)
+    batch = Batch(flat.obs, flat.masks, flat.actions, old_log_probs, advantages, returns)
 
     def gradient_step(learner: LearnerState, indices: jax.Array) -> tuple[LearnerState, None]:
         minibatch = Batch(*(field[indices] for field in batch))
-        grads = jax.grad(ppo_loss)(learner.params, minibatch, hyperparams.clip, hyperparams.entropy_coef)
-        params, opt_state = _OPTIMIZER.step(
-            learner.params, learner.opt_state, grads, hyperparams.learning_rate
-        )
-        return LearnerState(params, opt_state), None
+        return _descend(learner, _gradients(learner.params, minibatch, hyperparams), hyperparams), None
 
     learner, _ = jax.lax.scan(gradient_step, learner, minibatch_indices)
     return learner
@@ -209,6 +226,9 @@ class PpoTrainer(DeepTrainer[LearnerState]):
     def __init__(self, agent: PpoAgent, env: BatchEnv, seed: int) -> None:
         super().__init__(agent, env, seed)
         self._agent = agent
+        self._rollout_slices = slices(agent.envs * agent.rollout, self._workload.slice_rows)
+        # The latest epoch's order of steps, under its seed.
+        self._order: tuple[list[int], Array] = ([], np.zeros(0, np.int64))
         rng = np.random.default_rng([seed, 0])
         obs_shape = env.observations.shape[1:]
         num_actions = env.masks.shape[1]
@@ -238,28 +258,77 @@ class PpoTrainer(DeepTrainer[LearnerState]):
             entropy_coef=agent.entropy,
         )
 
-    def _iterate(self, rng: np.random.Generator) -> None:
-        rollout = self._collect_rollout(rng)
-        minibatch_indices = self._shuffle(rng)
-        self._learner = _update(self._learner, rollout, minibatch_indices, self._hyperparams)
+    @property
+    def _rollout(self) -> Rollout:
+        return Rollout._make(self._scratch[name] for name in Rollout._fields)
 
-    def _collect_rollout(self, rng: np.random.Generator) -> Rollout:
-        agent = self._agent
+    def _act(self, step: int) -> None:
         env = self._env
+        if step == 0:
+            fields: dict[str, Any] = self._placeholder_rollout(
+                self._agent.rollout, self._agent.envs
+            )._asdict()
+            self._scratch = {name: np.zeros(field.shape, field.dtype) for name, field in fields.items()}
+        noise: Array
         if env.continuous:
-            noises = rng.standard_normal((agent.rollout, *env.masks.shape), np.float32)
+            noise = self._rng.standard_normal(env.masks.shape, np.float32)
         else:
-            noises = rng.random((agent.rollout, agent.envs, 1), np.float32)
-        actor_params = self._actor_params
-        steps = []
-        for noise in noises:
-            obs = env.observations.copy()
-            masks = env.masks.copy()
-            actions = np.asarray(_sample_actions(actor_params, obs, masks, noise))
-            rewards, terminated, truncated, next_obs = env.step(actions)
-            steps.append((obs, masks, actions, rewards, terminated, truncated, next_obs))
-        fields = zip(*steps, strict=True)
-        return Rollout._make(np.array(field) for field in fields)
+            noise = self._rng.random((self._agent.envs, 1), np.float32)
+        scratch = self._scratch
+        scratch["obs"][step] = env.observations
+        scratch["masks"][step] = env.masks
+        actions = _sample_actions(self._actor_params, scratch["obs"][step], scratch["masks"][step], noise)
+        scratch["actions"][step] = actions
+        transition = env.step(scratch["actions"][step])
+        for name, field in zip(("rewards", "terminated", "truncated", "next_obs"), transition, strict=True):
+            scratch[name][step] = field
+
+    def _learn_whole(self) -> None:
+        self._learner = _update(self._learner, self._rollout, self._shuffle(self._rng), self._hyperparams)
+
+    @property
+    def _learning_parts(self) -> int:
+        return len(self._rollout_slices) + super()._learning_parts
+
+    def _learn_part(self, part: int) -> None:
+        if part < len(self._rollout_slices):
+            self._evaluate_slice(self._rollout_slices[part])
+            return
+        update, number = divmod(part - len(self._rollout_slices), len(self._batch_slices))
+        rows = self._batch_slices[number]
+        flat = _flatten(self._rollout)
+        targets = (self._scratch[name] for name in ("old_log_probs", "advantages", "returns"))
+        indices = self._minibatch_indices(update)[rows]
+        columns: list[Any] = [flat.obs, flat.masks, flat.actions, *targets]
+        batch = Batch._make(column[indices] for column in columns)
+        hyperparams = self._hyperparams
+        if grads := self._accumulate(_jit_gradients(self._learner.params, batch, hyperparams), rows):
+            self._learner = _jit_descend(self._learner, grads, hyperparams)
+
+    def _evaluate_slice(self, rows: slice) -> None:
+        """After the rollout's last slice, the advantages and returns follow."""
+        scratch = self._scratch
+        num_steps = self._agent.envs * self._agent.rollout
+        names = ("values", "next_values", "old_log_probs")
+        if rows.start == 0:
+            scratch |= {name: np.zeros(num_steps, np.float32) for name in names}
+        flat = Rollout(*(field[rows] for field in _flatten(self._rollout)))
+        for name, result in zip(names, _jit_evaluate(self._learner.params, flat), strict=True):
+            scratch[name][rows] = result
+        if rows.stop == num_steps:
+            values = (scratch.pop("values"), scratch.pop("next_values"))
+            advantages, returns = _jit_targets(self._rollout, *values, self._hyperparams)
+            scratch |= {"advantages": np.asarray(advantages), "returns": np.asarray(returns)}
+
+    def _minibatch_indices(self, update: int) -> Array:
+        """Each epoch has a seed of its own, so that only its order is held, and none is saved."""
+        agent = self._agent
+        num_steps = agent.envs * agent.rollout
+        epoch, number = divmod(update, num_steps // agent.batch)
+        seed = [self._seed, 2, int(self._iteration), epoch]
+        if self._order[0] != seed:
+            self._order = (seed, np.random.default_rng(seed).permutation(num_steps))
+        return self._order[1][number * agent.batch : (number + 1) * agent.batch]
 
     def _shuffle(self, rng: np.random.Generator) -> Array:
         """Step numbers, (updates, batch). Each epoch leaves out those that do not fill a minibatch."""
@@ -275,10 +344,29 @@ class PpoTrainer(DeepTrainer[LearnerState]):
         noise = placeholder(env.masks.shape if env.continuous else (agent.envs, 1), np.float32)
         _sample_actions.lower(self._actor_params, env.observations, env.masks, noise).compile()
 
-        shape = (agent.rollout, agent.envs)
+        learner = self._learner
+        hyperparams = self._hyperparams
+        rollout = self._placeholder_rollout(agent.rollout, agent.envs)
+        if self._is_whole:
+            minibatch_indices = placeholder((self._workload.updates, agent.batch), np.int32)
+            _update.lower(learner, rollout, minibatch_indices, hyperparams).compile()
+            return
+        for size in slice_sizes(self._rollout_slices):
+            _jit_evaluate.lower(learner.params, self._placeholder_rollout(size)).compile()
+        values = placeholder((agent.rollout * agent.envs,), np.float32)
+        _jit_targets.lower(rollout, values, values, hyperparams).compile()
+        for size in slice_sizes(self._batch_slices):
+            flat = self._placeholder_rollout(size)
+            numbers = placeholder((size,), np.float32)
+            batch = Batch(flat.obs, flat.masks, flat.actions, numbers, numbers, numbers)
+            _jit_gradients.lower(learner.params, batch, hyperparams).compile()
+        _jit_descend.lower(learner, learner.params, hyperparams).compile()
+
+    def _placeholder_rollout(self, *shape: int) -> Rollout:
+        env = self._env
         per_action = shape + env.masks.shape[1:]
         obs = placeholder(shape + env.observations.shape[1:], env.observations.dtype)
-        rollout = Rollout(
+        return Rollout(
             obs=obs,
             masks=placeholder(per_action, bool),
             actions=placeholder(per_action, np.float32) if env.continuous else placeholder(shape, np.int32),
@@ -287,6 +375,3 @@ class PpoTrainer(DeepTrainer[LearnerState]):
             truncated=placeholder(shape, bool),
             next_obs=obs,
         )
-        updates = agent.epochs * (agent.envs * agent.rollout // agent.batch)
-        minibatch_indices = placeholder((updates, agent.batch), np.int32)
-        _update.lower(self._learner, rollout, minibatch_indices, self._hyperparams).compile()

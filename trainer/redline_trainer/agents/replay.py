@@ -69,7 +69,7 @@ class ReplayBuffer:
         self._added += 1
 
     def sample(
-        self, rng: np.random.Generator, shape: tuple[int, int], discount: float, n_steps: int
+        self, rng: np.random.Generator, shape: tuple[int, ...], discount: float, n_steps: int
     ) -> Batch[Array] | None:
         """Draw an array of transitions, uniformly and with replacement. None until there are enough."""
         added = int(self._added)
