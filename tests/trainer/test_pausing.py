@@ -1,5 +1,7 @@
 """An iteration of any size can pause, and the limit on memory counts all that it holds."""
 
+from itertools import cycle
+
 import numpy as np
 import pytest
 
@@ -24,15 +26,16 @@ def cut_finely(monkeypatch):
 
 
 def with_every_pause(new_trainer, steps):
-    """Each part is done by a trainer that knows the last one only by its checkpoint."""
-    trainer = new_trainer()
+    """Each part is done by a trainer that knows of the last one only by its checkpoint."""
+    trainers = cycle([new_trainer() for _ in range(3)])
+    trainer = next(trainers)
     pauses = 0
     while trainer.steps < steps and trainer.spent < 1:
         trainer.deadline = 0
         trainer.train(steps)
         assert trainer.policy()
         saved = pack(trainer.checkpoint())
-        trainer = new_trainer()
+        trainer = next(trainers)
         trainer.restore(unpack(saved))
         pauses += 1
     return trainer, pauses
@@ -72,7 +75,7 @@ def test_pauses_change_nothing_at_a_table_of_rivals():
     straight = CardTrainer(spec, None)
     straight.train(spec.steps)
     paused, pauses = with_every_pause(lambda: CardTrainer(spec, None), spec.steps)
-    assert pauses > straight.steps
+    assert pauses > 2 * straight.steps
     assert fingerprint(paused.checkpoint()) == fingerprint(straight.checkpoint())
 
 
