@@ -1,15 +1,13 @@
 """Networks as named arrays, and one forward pass that runs on numpy and on JAX alike."""
 
-import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from redline.formats.arrays import Arrays
+from redline.formats.layers import CONVOLUTIONS, layers
 
-# Each convolution's kernel, which is also its stride, and its channels.
-_CONVOLUTIONS = ((4, 32), (2, 32))
 # The network whose outputs choose the action.
 ACTOR = "actor"
 # An empty array of this name marks a network whose outputs add up to 1.
@@ -19,24 +17,6 @@ SOFTMAX = "softmax"
 def _orthogonal(rng: np.random.Generator, inputs: int, outputs: int, gain: float) -> Any:
     basis = np.linalg.qr(rng.standard_normal((max(inputs, outputs), min(inputs, outputs))))[0]
     return np.ascontiguousarray(gain * (basis if inputs >= outputs else basis.T), np.float32)
-
-
-class Layer(NamedTuple):
-    inputs: int
-    units: int
-    # How many patches of a picture it is applied to. A dense layer has 1.
-    places: int = 1
-
-
-def layers(shape: Sequence[int], hidden: Sequence[int], outputs: int) -> list[Layer]:
-    """For observations of `shape`: a vector, or height, width and colours."""
-    sizes = []
-    if len(shape) == 3:
-        for kernel, channels in _CONVOLUTIONS:
-            inputs = kernel * kernel * shape[2]
-            shape = (shape[0] // kernel, shape[1] // kernel, channels)
-            sizes.append(Layer(inputs, channels, shape[0] * shape[1]))
-    return sizes + list(map(Layer, [math.prod(shape), *hidden], [*hidden, outputs]))
 
 
 def new_network(
@@ -74,8 +54,8 @@ def forward(arrays: Mapping[str, Any], name: str, batch: Any) -> Any:
     pictures = batch.ndim == 4
     values, layer = batch.astype(np.float32) / 128 - 1 if pictures else batch, 0
     while True:
-        if pictures and layer < len(_CONVOLUTIONS):
-            values = _patches(values, _CONVOLUTIONS[layer][0])
+        if pictures and layer < len(CONVOLUTIONS):
+            values = _patches(values, CONVOLUTIONS[layer][0])
         else:
             values = values.reshape(len(values), -1)
         values = values @ arrays[f"{name}.{layer}.weights"] + arrays[f"{name}.{layer}.biases"]

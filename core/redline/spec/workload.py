@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from redline.networks import layers
+from redline.formats.layers import layers
 
 # An iteration's learning is one call if it fits these. A core does about 60 billion operations a second.
 _WHOLE_OPERATIONS = 70e9

@@ -265,13 +265,11 @@ class PpoTrainer(DeepTrainer[LearnerState]):
     def _act(self, step: int) -> None:
         env = self._env
         if step == 0:
-            fields: dict[str, Any] = self._placeholder_rollout(
-                self._agent.rollout, self._agent.envs
-            )._asdict()
+            rollout = self._placeholder_rollout(self._agent.rollout, self._agent.envs)
+            fields = rollout._asdict()
             self._scratch = {name: np.zeros(field.shape, field.dtype) for name, field in fields.items()}
-        noise: Array
         if env.continuous:
-            noise = self._rng.standard_normal(env.masks.shape, np.float32)
+            noise = self._rng.standard_normal(np.shape(env.masks), np.float32)
         else:
             noise = self._rng.random((self._agent.envs, 1), np.float32)
         scratch = self._scratch
