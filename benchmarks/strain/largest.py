@@ -41,6 +41,9 @@ RUNS = {
     "DQN on noisy pixels": NOISY | {"agent": NOISY_DQN},
     "DQN, the largest replay": largest(NOISY | {"agent": NOISY_DQN}, "replay"),
     "PPO, the longest rollout": largest(NOISY | {"agent": {"kind": "ppo", "rollout": 32}}, "rollout"),
+    "PPO, wide layers and the largest batch": largest(
+        NOISY | {"agent": {"kind": "ppo", "hidden": WIDE, "batch": 8192, "envs": 8, "rollout": 1024}}, "envs"
+    ),
     "DQN, the largest network": largest(
         NOISY
         | {

@@ -15,6 +15,8 @@ _SLICE_BYTES = 64e6
 # Adam's step is bound by memory. These are the operations that would take as long.
 _STEP_OPERATIONS = 2e6
 _STEP_OPERATIONS_PER_WEIGHT = 200
+# The allocator keeps freed layers for reuse, up to about this much.
+_RETAINED_BYTES = 380_000_000
 
 
 class Spaces(NamedTuple):
@@ -103,4 +105,5 @@ class Workload:
         activations = self._one_call_bytes if self.is_whole else self.slice_rows * self._row_bytes
         # An update makes a new state beside the old, from gradients and their clipped copy.
         learning = learner + 3 * 4 * self._weights + activations
-        return self.checkpoint_bytes + max(resuming, acting + learning)
+        retained = min(5 * learner, _RETAINED_BYTES)
+        return self.checkpoint_bytes + max(resuming, acting + learning) + retained
