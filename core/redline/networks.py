@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from redline.formats.arrays import Arrays
+from redline.formats.layers import CONVOLUTIONS, layers
 
-# Each convolution's kernel, which is also its stride, and its channels.
-_CONVOLUTIONS = ((4, 32), (2, 32))
 # The network whose outputs choose the action.
 ACTOR = "actor"
 # An empty array of this name marks a network whose outputs add up to 1.
@@ -28,15 +27,10 @@ def new_network(
     outputs: int,
     gain: float,
 ) -> Arrays:
-    """For observations of `shape`: a vector, or height, width and colours. `gain` scales the last layer."""
-    sizes = []
-    if len(shape) == 3:
-        for kernel, channels in _CONVOLUTIONS:
-            sizes.append((kernel * kernel * shape[2], channels))
-            shape = (shape[0] // kernel, shape[1] // kernel, channels)
-    sizes += zip([int(np.prod(shape)), *hidden], [*hidden, outputs], strict=True)
+    """`gain` scales the last layer."""
+    sizes = layers(shape, hidden, outputs)
     network = {}
-    for layer, (inputs, units) in enumerate(sizes):
+    for layer, (inputs, units, _) in enumerate(sizes):
         network[f"{name}.{layer}.weights"] = _orthogonal(
             rng, inputs, units, gain if layer == len(sizes) - 1 else 2**0.5
         )
@@ -60,8 +54,8 @@ def forward(arrays: Mapping[str, Any], name: str, batch: Any) -> Any:
     pictures = batch.ndim == 4
     values, layer = batch.astype(np.float32) / 128 - 1 if pictures else batch, 0
     while True:
-        if pictures and layer < len(_CONVOLUTIONS):
-            values = _patches(values, _CONVOLUTIONS[layer][0])
+        if pictures and layer < len(CONVOLUTIONS):
+            values = _patches(values, CONVOLUTIONS[layer][0])
         else:
             values = values.reshape(len(values), -1)
         values = values @ arrays[f"{name}.{layer}.weights"] + arrays[f"{name}.{layer}.biases"]
