@@ -41,8 +41,13 @@ class Outcome(BaseModel):
         )
 
     def as_checkpoint(self) -> Arrays:
+        """The policy stays out of the JSON, where it would be copied and grow by a third."""
+        document = self.model_copy(update={"policy": b""}).model_dump_json().encode()
         cursor = {_CURSOR + name: part for name, part in self.cursor.items()}
-        return cursor | {"outcome": np.frombuffer(self.model_dump_json().encode(), np.uint8)}
+        return cursor | {
+            "outcome": np.frombuffer(document, np.uint8),
+            "outcome.policy": np.frombuffer(self.policy, np.uint8),
+        }
 
     @classmethod
     def in_checkpoint(cls, checkpoint: Arrays) -> Self | None:
@@ -52,4 +57,6 @@ class Outcome(BaseModel):
         outcome.cursor = {
             name.removeprefix(_CURSOR): part for name, part in checkpoint.items() if name.startswith(_CURSOR)
         }
+        # Checkpoints from before format 0004 have it in the JSON.
+        outcome.policy = outcome.policy or checkpoint["outcome.policy"].tobytes()
         return outcome
