@@ -10,6 +10,7 @@ import typer
 
 from redline_cli import (
     cards,
+    cars,
     experiments,
     explanations,
     gazebo,
@@ -39,6 +40,7 @@ app.add_typer(runs.app)
 app.add_typer(publishing.app)
 app.add_typer(explanations.app)
 app.add_typer(cards.app)
+app.add_typer(cars.app)
 app.add_typer(perception.app)
 app.add_typer(server.app)
 app.add_typer(gazebo.app, name="gazebo")

@@ -19,6 +19,7 @@ Look = Annotated[str, typer.Option(help="flat or lit, in Gazebo")]
 Direction = Annotated[str, typer.Option(help="forward or reverse")]
 Laps = Annotated[int, typer.Option(help="Laps in a row.")]
 Attempts = Annotated[int, typer.Option(help="Tries before giving up.")]
+Start = Annotated[float, typer.Option(help="Where to start, as a share of the lap.")]
 
 
 def in_gazebo(lab: "Lab", run_id: str, request: "LapRequest") -> "Run":
@@ -40,6 +41,7 @@ def evaluate(
     direction: Direction = "forward",
     laps: Laps = 1,
     attempts: Attempts = 3,
+    start: Start = 0.0,
     as_json: AsJson = False,
 ) -> None:
     """Time a lap. With --laps above 1, --json prints a list."""
@@ -65,6 +67,7 @@ def trace(
     direction: Direction = "forward",
     laps: Laps = 1,
     attempts: Attempts = 3,
+    start: Start = 0.0,
 ) -> None:
     """Print a lap as CSV: t,x,y,yaw,v,w."""
     from redline.spec.laps import LapRequest

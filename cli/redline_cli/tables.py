@@ -54,7 +54,8 @@ def print_experiments(experiments: Sequence[ExperimentSummary]) -> None:
 
 
 def _results(run: Run) -> dict[str, str]:
-    results = {lap.label: lap.result for lap in run.laps}
+    results = {each.course: each.result for each in run.finish_rates}
+    results = results or {lap.label: lap.result for lap in run.laps}
     if run.training and run.training.games_won:
         results["games won by seat"] = ", ".join(map(str, run.training.games_won))
     return results | {
@@ -106,8 +107,8 @@ def print_laps(laps: Sequence[Lap]) -> None:
 
 
 def print_run(run: Run) -> None:
-    facts = run.model_dump(exclude={"id", "spec", "laps", "matches", "training"})
-    if not run.laps:
+    facts = run.model_dump(exclude={"id", "spec", "laps", "finish_rates", "matches", "training"})
+    if run.finish_rates or not run.laps:
         facts |= _results(run)
     facts |= dict(run.training or {})
     settings = {key: json.dumps(value) for key, value in run.spec.items()}

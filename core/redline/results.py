@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
 from redline.errors import ConflictError
 
@@ -24,6 +24,7 @@ class Lap(_Simulated):
     simulator: str
     look: str = "flat"
     direction: Literal["forward", "reverse"]
+    start: float = Field(default=0.0, description="Where its drive started, as a share of the lap.")
     lap: int = Field(description="Counted from 1. Only the first starts from rest.")
     completed: bool
     percent: float
@@ -36,6 +37,11 @@ class Lap(_Simulated):
 
     @property
     def label(self) -> str:
+        return f"{self.course} from {100 * self.start:.4g}%" if self.start else self.course
+
+    @property
+    def course(self) -> str:
+        """What laps from different starts have in common."""
         notes = {
             self.simulator: self.simulator != "fast",
             "reverse": self.direction == "reverse",
@@ -50,6 +56,41 @@ class Lap(_Simulated):
             if self.completed
             else f"{self.ended.replace('_', ' ')} at {int(self.percent)}%"
         )
+
+
+class FinishRate(BaseModel):
+    """How many of `evaluate.starts` finished on one course, with a 95% confidence interval."""
+
+    course: str
+    starts: int
+    finished: int
+    rate: float
+    low: float
+    high: float
+    mean_seconds: float | None = Field(description="Of those that finished.")
+
+    @classmethod
+    def of(cls, laps: list[Lap]) -> Self:
+        from redline.learning.intervals import wilson
+
+        times = [lap.seconds for lap in laps if lap.seconds]
+        rate = len(times) / len(laps)
+        low, high = (round(float(end), 4) for end in wilson(rate, len(laps)))
+        mean = round(sum(times) / len(times), 3) if times else None
+        return cls(
+            course=laps[0].course,
+            starts=len(laps),
+            finished=len(times),
+            rate=rate,
+            low=low,
+            high=high,
+            mean_seconds=mean,
+        )
+
+    @property
+    def result(self) -> str:
+        time = f" in {self.mean_seconds:.1f} s" if self.mean_seconds else ""
+        return f"{self.finished} of {self.starts}{time} ({self.low:.0%} to {self.high:.0%})"
 
 
 class Training(_Simulated):
@@ -113,6 +154,16 @@ class Run(BaseModel):
     training: Training | None
     laps: list[Lap]
     matches: list[Matches]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def finish_rates(self) -> list[FinishRate]:
+        """Empty without `evaluate.starts`. Laps that were added later do not count."""
+        evaluate = self.spec.get("evaluate", {})
+        if not (starts := evaluate.get("starts")) or not self.laps:
+            return []
+        courses = len(evaluate["tracks"]) * (2 if evaluate["direction"] == "both" else 1)
+        return [FinishRate.of(self.laps[each * starts : (each + 1) * starts]) for each in range(courses)]
 
     def require_success(self) -> Self:
         if self.state != "succeeded":

@@ -13,7 +13,7 @@ def _board(track_sha256: str, car: str, simulator: str) -> str:
 
 
 def board_of(lap: Lap, spec: Document) -> str | None:
-    counts = lap.completed and lap.lap == 1 and lap.direction == "forward"
+    counts = lap.completed and lap.lap == 1 and lap.direction == "forward" and not lap.start
     return _board(lap.track_sha256, car_name(spec["car"]), lap.simulator) if counts else None
 
 

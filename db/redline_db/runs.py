@@ -131,7 +131,7 @@ def gazebo_trace(connection: Connection, run: Run, request: LapRequest) -> Array
     wanted["track_sha256"] = track_named(connection, run.id, request.track).sha256
     for run_id, position, record, spec in connection.execute(drives).all():
         alike = _drives_alike(run.spec, spec) and spec["evaluate"]["laps"] >= request.laps
-        if alike and wanted.items() <= record.items():
+        if alike and record.get("start", 0) == request.start and wanted.items() <= record.items():
             data = connection.scalar(select(LapRow.trace).filter_by(run_id=run_id, position=position))
             return unpack(data or b"")["trace"]
     raise ConflictError(f"run {run.id} has not driven {request.track} in Gazebo; evaluate it there first")

@@ -46,13 +46,14 @@ def attempt_seed(spec: DrivingSpec, number: int) -> int:
 def lap_simulation(
     spec: DrivingSpec, track: Track, request: LapRequest, number: int, trace_steps: int = 0
 ) -> Simulation:
-    """One episode, from rest on the start line. Attempts after the first start slightly off it."""
+    """One episode, from rest at the request's start. Attempts after the first start slightly off it."""
     # Training's episodes, with their margin from the walls and their variety, have no say here.
     world = build_world(
         spec.model_copy(update={"episode": Episode(lost_seconds=LOST_S), "vary": {}}), [track]
     )
     episode = world.episode
     episode.start_poses = episode.max_episodes = 1
+    episode.start_share = request.start
     episode.start_direction = DIRECTIONS[request.direction]
     episode.start_offset = _RETRY_OFFSET_M * (number > 1)
     episode.start_heading = _RETRY_HEADING_RAD * (number > 1)
@@ -137,6 +138,7 @@ class LapEvaluator:
                     simulator=self.request.simulator,
                     look=self.request.look,
                     direction=self.request.direction,
+                    start=self.request.start,
                     lap=before + 1,
                     completed=completed,
                     percent=100.0 if completed else min(round(100 * share, 2), 99.99),

@@ -21,10 +21,10 @@ from redline.driving.world import NEVER, Simulation
 from redline.formats.arrays import Array
 from redline.learning.policy import Policy
 from redline.results import Lap, Run
+from redline.runtime.array_cache import ARRAYS
 from redline.spec.base import section_of
 from redline.spec.chassis import Chassis
 from redline.spec.laps import LapRequest
-from redline.runtime.array_cache import ARRAYS
 
 # Of the top speed, tried in turn until some settings finish.
 _SPEED_SHARES = (1.0, 0.87, 0.76, 0.66, 0.57, 0.5, 0.43, 0.37, 0.31, 0.25, 0.18, 0.12, 0.06)

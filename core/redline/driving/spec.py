@@ -17,7 +17,8 @@ from redline.errors import FieldError, UserError
 from redline.learning.policy import Policy
 from redline.results import Run
 from redline.spec.base import Count, Number, Section, Share, TrackName, refuse, section_of
-from redline.spec.laps import DEFAULT_CAR, Direction, Evaluation, Look, Row, SimulatorName
+from redline.spec.chassis import Chassis
+from redline.spec.laps import DEFAULT_CAR, Car, Direction, Evaluation, Look, Row, SimulatorName
 from redline.spec.limits import MAX_ACTIONS, MAX_BANDS, MAX_CONTROLS, MAX_DELAY_STEPS, MAX_STEPS
 from redline.spec.reward_files import RewardFile
 from redline.spec.run import TASK_SPECS, RunSpec
@@ -153,6 +154,8 @@ class DrivingSpec(RunSpec):
         if given.get("simulator") not in (None, keys["simulator"]):
             anew = DRIVERS[keys["agent"]["kind"]].pace_keys
             keys["agent"] = {key: value for key, value in keys["agent"].items() if key not in anew}
+        if section_of(given, "evaluate").get("starts"):
+            del keys["evaluate"]["laps"], keys["evaluate"]["attempts"]
         if "vary" in given:
             del keys["vary"]
         if section_of(given, "car") and isinstance(keys["car"], str):

@@ -21,7 +21,18 @@ def advance(sim: Simulation, until: int) -> bool:
     """A step of the fast simulator, or the start of a new episode. False if it may not go on."""
     if not may_continue(sim, until):
         return False
-    sim = _as_drawn(sim)
+    world, state = sim.world, sim.state
+    _draw(world.vehicles, state)
+    vehicle, sensor = _drawn(world.vehicles, state, world.vehicle), _drawn(world.sensors, state, world.sensor)
+    drawn = World(
+        world.cells, world.spans, vehicle, sensor, world.episode, world.reward, world.actions, None, None
+    )
+    _step(Simulation(drawn, state, sim.readings, sim.frame, sim.obs, sim.tally, sim.history, sim.trace))
+    return True
+
+
+@inlined
+def _step(sim: Simulation) -> None:
     starting = pre_step(sim)
     moved = 0.0
     if not starting:
@@ -29,7 +40,6 @@ def advance(sim: Simulation, until: int) -> bool:
         moved = project_on_track(sim.world, sim.state)
     sense(sim)
     post_step(sim, starting, moved)
-    return True
 
 
 @inlined
@@ -44,26 +54,6 @@ def _drawn(draws: Array | None, state: EnvState, stated: Any) -> Any:
     if draws is None:
         return stated
     return draws[np.uint64(state.draw)]
-
-
-@inlined
-def _as_drawn(sim: Simulation) -> Simulation:
-    """With the vehicle and the sensor of this episode, or of the next if this one has ended."""
-    world, state = sim.world, sim.state
-    _draw(world.vehicles, state)
-    vehicle, sensor = _drawn(world.vehicles, state, world.vehicle), _drawn(world.sensors, state, world.sensor)
-    world = World(
-        world.cells,
-        world.spans,
-        vehicle,
-        sensor,
-        world.episode,
-        world.reward,
-        world.actions,
-        world.vehicles,
-        world.sensors,
-    )
-    return Simulation(world, state, sim.readings, sim.frame, sim.obs, sim.tally, sim.history, sim.trace)
 
 
 @inlined

@@ -28,7 +28,8 @@ def _count_drives(tracks: tuple[str, ...], direction: str) -> int:
 
 def _planned_drives(run: Run) -> int:
     evaluate = run.spec["evaluate"]
-    return _count_drives(tuple(evaluate["tracks"]), evaluate["direction"]) if run.laps else 0
+    courses = _count_drives(tuple(evaluate["tracks"]), evaluate["direction"]) if run.laps else 0
+    return courses * int(evaluate.get("starts") or 1)
 
 
 def planned_laps(run: Run) -> list[Lap]:
@@ -47,12 +48,14 @@ def lap_counts(run: Run) -> tuple[int, int]:
 
 
 def _heading(lap: Lap) -> str:
-    return f"{lap.label} (s)"
+    return f"{lap.course} (s)"
 
 
 def measures(run: Run) -> dict[str, float | None]:
     """What a run achieved, by a heading with its unit. A failed lap has no time."""
     laps = {_heading(lap): lap.seconds for lap in planned_laps(run)}
+    for each in run.finish_rates:
+        laps |= {f"{each.course} (s)": each.mean_seconds, f"{each.course} finished (%)": 100 * each.rate}
     return laps | {f"wins against {each.opponents} (%)": 100 * each.win_rate for each in run.matches}
 
 

@@ -16,6 +16,8 @@ from redline.spec.chassis import car_name
 
 def beside_pid(lab: Lab, run: Run, lap: Lap) -> list[Cell]:
     """The reference PID's time, the lap's as a multiple of it, and the PID's settings."""
+    if lap.start:
+        return [None, None, None]
     pid = reference_pid(lab.geometry(lap.track_sha256), Conditions.of(run, lap))
     if pid is None:
         return [None, None, "none found that finishes"]
@@ -61,7 +63,7 @@ def _standing(lap: Lap) -> tuple[float, float]:
 def _best_laps(lab: Lab, experiment: Experiment) -> Table:
     best: dict[tuple[str, str], tuple[Run, Lap]] = {}
     for run in experiment.runs:
-        for lap in run.laps:
+        for lap in (lap for lap in run.laps if not lap.start):
             key = (lap.label, car_name(run.spec["car"]))
             if key not in best or _standing(lap) < _standing(best[key][1]):
                 best[key] = (run, lap)

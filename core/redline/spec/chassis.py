@@ -57,6 +57,11 @@ class Chassis(Section):
     def with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         return PRESETS.get(str(given.get("base")), {}) | given
 
+    @classmethod
+    def limits(cls, figure: str) -> tuple[float, float]:
+        low, high, *_ = cls.model_fields[figure].metadata
+        return low.ge, high.le
+
     @model_validator(mode="after")
     def _wheels_are_under_it(self) -> Self:
         if self.wheelbase_m > self.length_m:

@@ -27,3 +27,6 @@ DEFAULT_STRIPE_M = 0.11
 # At cards: the size of a hand, and the highest value, which is the joker's.
 HAND = 17
 JOKER = 12
+
+
+MAX_STARTS = 1000

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from redline.results import Method
 from redline.spec.base import Count, Number, Section, TrackName, refuse
-from redline.spec.laps import Direction, LapRequest, Look, SimulatorName
+from redline.spec.laps import Direction, LapRequest, Look, SimulatorName, Start
 from redline.spec.limits import HAND, JOKER
 
 
@@ -35,7 +35,7 @@ _CARDS = _listed(j=JOKER, joker=JOKER)
 # Keys that mean something only for one kind of moment.
 _COMPANIONS = {
     ("speed", "turn"): ("state", "frame"),
-    ("simulator", "look", "direction", "laps", "attempts"): ("track",),
+    ("simulator", "look", "direction", "laps", "attempts", "start"): ("track",),
     ("board", "played", "others", "passed", "opening"): ("hand",),
 }
 
@@ -56,6 +56,7 @@ class Question(Section):
     direction: Direction = "forward"
     laps: Count = 1
     attempts: Count = 3
+    start: Start = 0.0
     match: Count | None = Field(default=None, ge=0, lt=2**32, description="The number of a sample match.")
     step: Count | None = Field(default=None, ge=0)
     hand: Annotated[Annotated[list[Card], Field(min_length=1, max_length=HAND)] | None, _CARDS] = None

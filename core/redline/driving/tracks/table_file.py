@@ -1,6 +1,5 @@
 """Track files as tables of text: x, y and, optionally, the widths to the right and left."""
 
-import csv
 import re
 from dataclasses import dataclass
 
@@ -10,14 +9,10 @@ from redline.driving.tracks.mistaken import refuse_cone_tags, refuse_degree_head
 from redline.driving.tracks.track import Floats, Track
 from redline.errors import UserError
 from redline.formats.number_text import number_table
+from redline.formats.tables import Row, number_in, numbers_of, split_rows
 
 _COLUMNS = ("x", "y", "right", "left")
 _FILLER_WORDS = {"m", "metres", "meters", "w", "tr", "width", "track", "wall", "pos", "centre", "center"}
-_SEPARATORS = ";\t|,"
-# A spreadsheet's errors, such as #N/A and #DIV/0!, start as comments do.
-_COMMENT = re.compile(r"\s*#(?![A-Z]+[!?]|[A-Z]+/[A-Z0]|#+$)")
-
-Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -34,30 +29,8 @@ class Outline:
         return f"{self.counted_in} {self.lines[point]}"
 
 
-def _number(cell: str) -> float | None:
-    try:
-        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        return None
-
-
 def _words(cell: str) -> list[str]:
     return [word for word in re.findall(r"[a-z]+", cell.lower()) if word not in _FILLER_WORDS]
-
-
-def _split(text: str) -> list[Row]:
-    lines = text.splitlines()
-    body = [line for line in lines[len(lines) // 2 :] if re.search(r"\d", line)][:20]
-    separator = next(
-        (mark for mark in _SEPARATORS if 2 * sum(mark in line for line in body) > len(body)), None
-    )
-    reader = (
-        csv.reader(lines, delimiter=separator, skipinitialspace=True) if separator else map(str.split, lines)
-    )
-    try:
-        return [(number, cells) for number, cells in enumerate(reader, 1) if "".join(cells).strip()]
-    except csv.Error as error:
-        raise UserError(f"not a table of text: {error}") from None
 
 
 def _named_columns(line: int, header: list[str]) -> list[int] | None:
@@ -79,7 +52,7 @@ def _find_columns(rows: list[Row]) -> tuple[list[int], list[Row]]:
         if columns := _named_columns(line, cells):
             return columns, rows[position + 1 :]
         filled = [index for index, cell in enumerate(cells) if cell.strip()]
-        if sum(_number(cells[index]) is not None for index in filled) < 2:
+        if sum(number_in(cells[index]) is not None for index in filled) < 2:
             continue
         above = [cell for cell in rows[position - 1][1] if cell.strip()] if position else []
         if above:
@@ -97,39 +70,13 @@ def _find_columns(rows: list[Row]) -> tuple[list[int], list[Row]]:
     raise UserError("found no rows of numbers; a track is a table of x and y in metres, saved as UTF-8 text")
 
 
-def _numbers(cells: list[str]) -> Floats:
-    """NaN for a cell that is not one."""
-    try:
-        return np.array(list(map(float, cells)))
-    except ValueError:
-        return np.array(list(map(_number, cells)), float)
-
-
-def _check_marks(rows: list[Row], cells: list[list[str]]) -> None:
-    if all(any(mark in "".join(column) for column in cells) for mark in ".,"):
-        texts = ["".join(row) for row in zip(*cells, strict=True)]
-        line = rows[max(next(at for at, text in enumerate(texts) if mark in text) for mark in ".,")][0]
-        raise UserError(f"line {line}: decimal points are mixed with commas; use one, with no thousands mark")
-
-
 def read_table(data: bytes) -> Outline:
     text = data.decode("utf-8-sig", errors="replace")
     refuse_gps_format(text)
-    rows = _split(text)
+    rows = split_rows(text)
     refuse_cone_tags([cells for _, cells in rows])
     columns, rows = _find_columns(rows)
-    rows = [row for row in rows if not ("#" in row[1][0] and _COMMENT.match(row[1][0]))]
-    width = len(rows[0][1]) if rows else 0
-    for line, row in rows:
-        if len(row) > width and "".join(row[width:]).strip():
-            raise UserError(f"line {line}: has more columns than line {rows[0][0]}")
-    cells = [[row[column] if column < len(row) else "" for _, row in rows] for column in columns]
-    points = np.column_stack([_numbers(column) for column in cells])
-    for at, column in np.argwhere(~np.isfinite(points))[:1]:
-        found = cells[column][at].strip()[:40]
-        raise UserError(f"line {rows[at][0]}: {_COLUMNS[column]} should be a number, not {found!r}")
-    _check_marks(rows, cells)
-    return Outline(points, [line for line, _ in rows])
+    return Outline(*numbers_of(rows, columns, _COLUMNS))
 
 
 def track_csv(track: Track) -> str:

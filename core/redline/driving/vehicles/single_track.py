@@ -84,7 +84,8 @@ def _corner(model: Any, car: SteeredState, acceleration: float, tick: float) -> 
     spare = np.sqrt(max(1 - used * used, _LEAST_SIDE_GRIP**2))
     front_slip = car.steering - car.slip - front_arm * car.w * per_speed
     rear_slip = rear_arm * car.w * per_speed - car.slip
-    front = front_grip * _clip(model.front_stiffness * front_slip, spare)
+    # A sliding front tyre pushes partly backward, so a car at full lock runs wide.
+    front = front_grip * _clip(model.front_stiffness * front_slip, spare * (1 - car.steering**2 / 2))
     rear = rear_grip * _clip(model.rear_stiffness * rear_slip, spare)
 
     front_damping = front_grip * model.front_stiffness * per_speed * tick

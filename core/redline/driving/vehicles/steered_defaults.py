@@ -22,8 +22,8 @@ _DOUBT = {
 
 
 def _within_limits(name: str, value: float) -> float:
-    low, high, *_ = Chassis.model_fields[name].metadata
-    return round(min(max(value, low.ge), high.le), 6)
+    low, high = Chassis.limits(name)
+    return round(min(max(value, low), high), 6)
 
 
 def usual_variation(chassis: Chassis, period_s: float, command_delay: int) -> Keys:

@@ -113,7 +113,7 @@ def request_of(run: Run, position: int) -> LapRequest:
     """What drives a stored lap again, on the very track that it was driven on."""
     lap = run.laps[position]
     later = list(takewhile(lambda each: each.lap > 1, run.laps[position + 1 :]))
-    options = lap.model_dump(include={"simulator", "look", "direction", "attempts"})
+    options = lap.model_dump(include={"simulator", "look", "direction", "attempts", "start"})
     return LapRequest.checked(track=lap.track_sha256, laps=lap.lap + len(later), **options)
 
 
@@ -135,7 +135,7 @@ def figures_of(lab: Lab, run: Run) -> dict[str, tuple[str, Callable[[], Figure]]
         figures["states"] = ("State counts", lambda: _visits(lab.q_table(run.id)))
         figures["q-table"] = ("Q-table", lambda: _heat_map(lab.q_table(run.id)))
     for position, lap in enumerate(run.laps):
-        if lap.lap == 1:
+        if lap.lap == 1 and not (lap.start and lap.completed and run.spec["evaluate"].get("starts")):
             figures[f"path-{position}"] = (f"Path on {lap.label}", partial(path, position))
     if training and task.shows_reliability(run):
         figures["reliability"] = (
