@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from redline.driving.sensors.render import WALL_HEIGHT_M
 from redline.driving.tracks.cells import REACH_CELLS
-from redline.driving.tracks.track import Points, Track
+from redline.driving.tracks.track import Points, Track, chords
 from redline.formats.arrays import Array
 from redline.formats.number_text import number_table
 
@@ -69,8 +69,21 @@ def _stretches(track: Track) -> list[Array]:
     return [np.arange(first, last + 1) % count for first, last in pairwise(marks)]
 
 
+def _outline_lines(track: Track, beyond: float) -> Iterator[Points]:
+    for outline in track.outlines:
+        ahead = chords(outline) / np.abs(chords(outline))
+        # Half of the two normals' sum, so that a thin wall's tip does not move out through its other side.
+        moved = outline - 0.5j * beyond * (ahead + np.roll(ahead, 1))
+        closed = np.r_[moved, moved[0]][::-1]
+        for first in range(0, len(outline), _PIECE_POINTS):
+            yield closed[first : first + _PIECE_POINTS + 1]
+
+
 def _wall_lines(track: Track, side: int, beyond: float, tolerance: float) -> Iterator[Points]:
     """Each with the road on its right. `side` is 1 for the left wall and -1 for the right."""
+    if track.outlines:
+        yield from _outline_lines(track, beyond) if side > 0 else ()
+        return
     widths = track.left_m if side > 0 else track.right_m
     gaps, wall = _on_other_road(track, track.beside(side * widths)), track.beside(side * (widths + beyond))
     for at in _stretches(track):

@@ -93,7 +93,7 @@ class GazeboServer:
         if lens := self.scene.lens:
             image = np.frombuffer(sensed["camera"], np.uint8).reshape(lens.height, lens.width, 3)[lens.kept]
         if self.scene.laser:
-            ranges = np.array(sensed["laser"][:: self._quality.oversampling])
+            ranges = np.array(sensed["laser"][:: self._quality.rays_per_beam(self.scene.scanner)])
         x, y, yaw = pose
         return Moment((x + self._origin.real, y + self._origin.imag, yaw), image, ranges)
 

@@ -8,8 +8,9 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from redline.driving.scene import Scene
-from redline.driving.sensors import laser, render
+from redline.driving.sensors import render
 from redline.driving.sensors.camera import CLIP_M
+from redline.driving.sensors.laser import LaserSensor
 from redline.spec.laps import VEHICLES
 from redline_gazebo.meshes import obj_files
 
@@ -20,6 +21,10 @@ class Quality(NamedTuple):
     physics_steps: int = 2
     # Gazebo sizes the laser's depth image by the number of beams, and a small one misjudges autocommit walls.
     oversampling: int = 12
+
+    def rays_per_beam(self, laser: LaserSensor) -> int:
+        """`oversampling` is for beams a degree apart."""
+        return max(round(self.oversampling * np.degrees(laser.span_rad) / (laser.beams - 1)), 1)
 
 
 _COLOURS = {
@@ -63,7 +68,8 @@ def write_world(scene: Scene, folder: Path, quality: Quality) -> Path:
         camera=scene.camera,
         clip_m=CLIP_M,
         physics_s=scene.period_s / quality.physics_steps,
-        laser=laser,
+        laser=scene.scanner,
+        rays_per_beam=quality.rays_per_beam(scene.scanner),
         folder=folder,
         meshes=meshes,
         colours={name: " ".join(f"{part / 255:.4f}" for part in rgb) for name, rgb in colours.items()},

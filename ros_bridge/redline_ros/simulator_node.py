@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 
 from redline.driving.scene import Scene
-from redline.driving.sensors import laser
 from redline.driving.spec import DEFAULT_PERIOD_S
 from redline.driving.vehicles.base import Vehicle, actuate
 from redline.kernels.records import new_records
@@ -190,8 +189,9 @@ class SimulatorNode:
             topic = messages.ROWS if self._gazebo().scene.rows else messages.FRAME
             self._out[topic].publish(messages.image_message(now, moment.image))
         if moment.ranges is not None:
-            angles = (laser.ANGLES[0], laser.ANGLES[-1], laser.ANGLES[1] - laser.ANGLES[0])
-            limits = (0, self._period_s, laser.MIN_M, laser.MAX_M)
+            laser = self._gazebo().scene.scanner
+            angles = (-laser.span_rad / 2, laser.span_rad / 2, laser.span_rad / (laser.beams - 1))
+            limits = (0, self._period_s, laser.min_m, laser.range_m)
             self._out[messages.SCAN].publish(
                 messages.header(now, "laser"), *angles, *limits, moment.ranges, []
             )

@@ -4,11 +4,14 @@ import numpy as np
 import psutil
 import pytest
 
+from harness.agreement import SCANNER
 from harness.driver_rig import is_listed, robot_node
 from harness.inputs import UTM, example_circuit
 from harness.servers import gazebo_is_up, ros_command
 from redline.driving.episodes import place
 from redline.driving.sensors import laser
+from redline.driving.spec import DrivingSpec
+from redline.spec.base import validate
 from redline.spec.options import ImportOptions
 from tests.support import Command, finish, outline_csv, simulation, wait_for
 
@@ -20,8 +23,8 @@ def test_a_stored_policy_drives_the_free_running_car(redline, lab, offset):
     sim = simulation(track)
     sim.state.episode.direction = 1.0
     place(sim.world, sim.state, 0, 0.0, 0.0)
-    expected = np.zeros(laser.BEAMS)
-    laser.scan(sim.world.cells, sim.state, 0.5, expected)
+    expected = np.zeros(SCANNER.beams)
+    laser.scan(sim.world.cells, SCANNER.params(validate(DrivingSpec, {}).rig, 0.0), sim.state, expected)
     # Slowly and along the first straight, so that a busy machine's late commands do no harm.
     run = finish(lab, {"agent": {"kind": "pid", "speed": 1}, "evaluate": {"tracks": []}}).runs[0]
     with (
@@ -30,7 +33,7 @@ def test_a_stored_policy_drives_the_free_running_car(redline, lab, offset):
     ):
         width, height, ranges = robot("watch_simulator")
         assert (width, height) == (640, 480)
-        assert np.mean(np.abs(np.clip(ranges, laser.MIN_M, laser.MAX_M) - expected) <= 0.03) >= 0.95
+        assert np.mean(np.abs(np.clip(ranges, SCANNER.min_m, SCANNER.range_m) - expected) <= 0.03) >= 0.95
         assert wait_for(lambda: robot("odometry"))[0][0] == pytest.approx(track.line[0], abs=1e-3)
         with ros_command(redline, "drive", run.id, ready=is_listed("/redline_driver")):
             wait_for(lambda: any(abs(at - track.line[0]) > 4 for at, _ in robot("odometry")))

@@ -4,6 +4,7 @@ import numpy as np
 
 from redline.driving.state import Ending, EnvState
 from redline.driving.tracks.cells import beside, cell_at, left_of_line, locate
+from redline.driving.tracks.progress import project_between_outlines
 from redline.driving.vehicles.base import stop
 from redline.driving.vehicles.contact import touches_wall
 from redline.driving.world import World
@@ -23,6 +24,9 @@ def project_on_track(world: World, state: EnvState) -> float:
     index = locate(world.cells, episode.cell, car.x, car.y)
     cell = cell_at(world.cells, index)
     along = cell.along + (car.x - cell.x) * cell.dx + (car.y - cell.y) * cell.dy
+    if cell.to_walls:
+        index, along = project_between_outlines(world.cells, index, span.count, car.x, car.y)
+        cell = cell_at(world.cells, index)
     moved = (along - episode.along) * episode.direction
     episode.offset = left_of_line(cell, car.x, car.y)
     while index >= span.first + span.count:

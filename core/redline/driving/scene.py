@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from redline.driving.sensors.camera import DEFAULT_CAMERA, Camera
+from redline.driving.sensors.laser import LaserSensor
 from redline.driving.spec import DEFAULT_PERIOD_S, DrivingSpec
 from redline.driving.tracks.track import Track
 from redline.formats.arrays import pack, unpack
 
 _ORIGIN_GRID_M = 1000.0
+_DEFAULT_SCANNER = LaserSensor()
 
 
 class Lens(NamedTuple):
@@ -34,10 +36,14 @@ class Scene:
     laser: bool = False
     camera: Camera = DEFAULT_CAMERA
     period_s: float = DEFAULT_PERIOD_S
+    # The beams, span, range and mounting of the laser, if there is one.
+    scanner: LaserSensor = _DEFAULT_SCANNER
 
     @classmethod
     def for_run(cls, spec: DrivingSpec, track: Track, look: str) -> Self:
-        return cls(track, spec.car, look, *spec.perception.rendering(spec.rig), spec.camera, spec.period_s)
+        sensor = spec.perception
+        scanner = sensor if isinstance(sensor, LaserSensor) else _DEFAULT_SCANNER
+        return cls(track, spec.car, look, *sensor.rendering(spec.rig), spec.camera, spec.period_s, scanner)
 
     @property
     def lens(self) -> Lens | None:
@@ -62,18 +68,31 @@ class Scene:
     def centred(self) -> Self:
         """Moved by `-origin`. Renderers use 32-bit floats, which hold a UTM northing only to half a metre."""
         track = self.track
-        moved = Track.from_line(track.line - self.origin, track.right_m, track.left_m, track.stripe_m)
+        outlines = [outline - self.origin for outline in track.outlines]
+        moved = Track.from_line(
+            track.line - self.origin, track.right_m, track.left_m, track.stripe_m, outlines
+        )
         return replace(self, track=moved)
 
     def to_bytes(self) -> bytes:
         settings = json.dumps(
             [self.car, self.look, self.rows, self.frame, self.laser, self.camera.model_dump(), self.period_s]
         )
-        return pack({"points": self.track.points, "stripe_m": self.track.stripe_m, "settings": settings})
+        return pack(self.track.arrays | {"settings": settings, "scanner": self.scanner.model_dump_json()})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        car, look, rows, frame, laser, camera, period_s = json.loads(str(unpack(data)["settings"]))
+        arrays = unpack(data)
+        car, look, rows, frame, laser, camera, period_s = json.loads(str(arrays["settings"]))
+        scanner = LaserSensor.model_validate_json(str(arrays["scanner"]))
         return cls(
-            Track.from_bytes(data), car, look, tuple(rows), tuple(frame), laser, Camera(**camera), period_s
+            Track.from_bytes(data),
+            car,
+            look,
+            tuple(rows),
+            tuple(frame),
+            laser,
+            Camera(**camera),
+            period_s,
+            scanner,
         )

@@ -17,7 +17,7 @@ from redline.learning.policy import Policy
 from redline.results import Run
 from redline.spec.base import Count, Number, Section, Share, TrackName, refuse, section_of
 from redline.spec.laps import DEFAULT_CAR, VEHICLES, Car, Direction, Evaluation, Look, Row, SimulatorName
-from redline.spec.limits import MAX_ACTIONS, MAX_BANDS, MAX_CONTROLS, MAX_DELAY_STEPS, MAX_STEPS
+from redline.spec.limits import MAX_ACTIONS, MAX_BANDS, MAX_CONTROLS, MAX_DELAY_STEPS, MAX_ROWS, MAX_STEPS
 from redline.spec.reward_files import RewardFile
 from redline.spec.run import TASK_SPECS, RunSpec
 
@@ -176,6 +176,13 @@ class DrivingSpec(RunSpec):
         return self
 
     @model_validator(mode="after")
+    def _laser_fits(self) -> Self:
+        room = max(self.vehicle.body.half_length, self.vehicle.body.laser_ahead)
+        if abs(getattr(self.perception, "ahead_m", None) or 0.0) > room:
+            raise refuse("perception.ahead_m", f"should be on the car, at most {room:g} m from its centre")
+        return self
+
+    @model_validator(mode="after")
     def _car_can_obey(self) -> Self:
         controls, speed = self.vehicle.controls, self.agent.own_speed
         if speed and speed > controls[0].limit:
@@ -209,6 +216,9 @@ class DrivingSpec(RunSpec):
             raise refuse("agent.kind", f"only {_agents_that('observes_frames')} learn from {sensor.kind}")
         if (sensor.sees_speeds or sensor.history > 1) and not agent.observes:
             raise refuse("perception", f"only {_agents_that('observes')} use `speeds` and `history`")
+        if agent.goes_by_sectors and sensor.n_readings > MAX_ROWS:
+            problem = f"should be at most {MAX_ROWS - 1} for a table; {_agents_that('observes')} take more"
+            raise refuse("perception.sectors", problem)
         agent.check(max_steps=self.episode.max_steps, trains_in_gazebo=self.trains_in_gazebo)
         each = math.prod(self.observation_shape) * np.dtype(sensor.observation_dtype).itemsize
         agent.check_memory(each + len(self.commands))

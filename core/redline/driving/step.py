@@ -55,7 +55,7 @@ def post_step(sim: Simulation, starting: bool, moved: float) -> None:
         reward_and_termination(sim.world, sim.state, sim.readings, moved)
         _note_step(sim, moved)
     _note_pose(sim)
-    if sim.world.sensor.noise:
+    if sim.world.sensor.noise or sim.world.sensor.own_noise:
         sensors.add_noise(sim.world.sensor, sim.state, sim.readings)
 
 

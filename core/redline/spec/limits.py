@@ -26,3 +26,5 @@ DEFAULT_STRIPE_M = 0.11
 # At cards: the size of a hand, and the highest value, which is the joker's.
 HAND = 17
 JOKER = 12
+MAX_BEAMS = 2160
+MAX_RANGE_M = 30.0

@@ -15,6 +15,7 @@ from redline.formats.arrays import Array, Arrays
 from redline.networks import ACTOR, forward, greedy_actions
 from redline.spec.agents import DeepAgent, DqnAgent, NetworkAgent, PpoAgent, Rate
 from redline.spec.base import Count, refuse
+from redline.spec.limits import MAX_ROWS
 
 _MAX_TRIAL_STEPS = 10_000
 _COARSE_PX = 16
@@ -45,12 +46,13 @@ class NetworkDriver(NetworkAgent, Driver):
 
     def rater(self, sim: Simulation, policy: Arrays) -> Callable[[Sensed], Ratings]:
         sensor = sim.world.sensor
-        places = ROW_STATES ** (len(sim.readings) - 1 - np.array([0, sensor.steering_reading]))
+        places = ROW_STATES ** (min(len(sim.readings), MAX_ROWS) - 1 - np.array([0, sensor.steering_reading]))
 
         def rate(sensed: Sensed) -> Ratings:
             obs = sensed.observations
             # A network's exact inputs never repeat, so memory goes by two sectors and its speed.
-            sectors = state_codes(sensor, sensed.readings)[:, None] // places % ROW_STATES
+            coded = np.ascontiguousarray(sensed.readings[:, :MAX_ROWS])
+            sectors = state_codes(sensor, coded)[:, None] // places % ROW_STATES
             speeds = sensed.speeds.astype(int).clip(0, 15) * sensor.speeds
             keys = sectors @ np.array([ROW_STATES, 1]) * 16 + speeds
             return Ratings(_redness(obs) if obs.ndim == 4 else obs, keys, forward(policy, ACTOR, obs))

@@ -62,6 +62,8 @@ class SensorParams(TaggedRecord):
     centre: float
     per_centre: float
     noise: float
+    # In the sensor's own units, if its `figures` give any.
+    own_noise: float
     history: int
     speeds: bool
     # A point's state under the run's sector rule, and under ours.

@@ -4,16 +4,25 @@ import numpy as np
 
 from redline.driving.sensors.sight import View, seen_from
 from redline.driving.tracks.cells import REACH_CELLS, cell_at
+from redline.driving.tracks.walls import outline_distance
 from redline.formats.arrays import Array
 from redline.kernels.jit import inlined
 
 
 @inlined
 def wall_distance(cells: Array, start: int, ray: View, limit: float) -> float:
-    """Follow a ray from inside cell `start` through the gates. Infinite past `limit`.
+    """Follow a ray from inside cell `start` to the wall. Infinite past `limit`.
 
     The answer is in multiples of the ray's direction vector, which need not be of unit length.
     """
+    if cell_at(cells, start).to_walls:
+        return outline_distance(cells, start, ray, limit)
+    return distance_through_gates(cells, start, ray, limit)
+
+
+@inlined
+def distance_through_gates(cells: Array, start: int, ray: View, limit: float) -> float:
+    """`wall_distance` on a track with no outlines."""
     scale = 1.0 / (ray[2] * ray[2] + ray[3] * ray[3])
     here = cell_at(cells, start)
     step = 1 if here.dx * ray[2] + here.dy * ray[3] > 0.0 else -1

@@ -4,6 +4,9 @@ A cell is the stretch of road from one point of the centre line to the next. Its
 across the road at its first point. Everything is found by walking from a known cell to its
 neighbours, so a step costs the same on any length of track, and a track that crosses itself
 behaves as if it had a bridge.
+
+The `wall_grid` of a track with outlines follows its cells in the same array, so that whatever is given the
+cells can find the walls.
 """
 
 from collections.abc import Sequence
@@ -11,7 +14,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from redline.driving.tracks.track import SPACING_M, Track, chords, turns
+from redline.driving.tracks.track import SPACING_M, Track, chords, distance_to_outlines, turns
+from redline.driving.tracks.wall_grid import wall_grid
 from redline.formats.arrays import Array
 from redline.kernels.jit import inlined
 from redline.kernels.records import Record
@@ -21,6 +25,8 @@ REACH_CELLS = 160
 _MARGIN_CELLS = 2 * REACH_CELLS + 8
 # How far either way `clearance` looks.
 NEAR_CELLS = 64
+# The most line that a car can skip by cutting across a bay.
+SHORTCUT_CELLS = 48
 
 
 class Cell(Record):
@@ -34,12 +40,19 @@ class Cell(Record):
     # The distance from the start line, and the sum of absolute turns up to here.
     along: float
     turned: float
-    # To the walls here, and to the nearest wall in the cells around.
+    # To the walls here, and to the nearest wall in the cells around; with outlines, to this point.
     left: float
     right: float
     clearance: float
     # Half the stripe's width.
     stripe: float
+    # With outlines: how many cells further on their grid is, or else 0; and the offset within which no other
+    # stretch of the line can be nearer than this one.
+    to_walls: int
+    own_offset: float
+
+
+FLOATS_PER_CELL = Cell.dtype.itemsize // 4
 
 
 class Span(Record):
@@ -50,7 +63,26 @@ class Span(Record):
     length: float
 
 
-@lru_cache(maxsize=32)
+def _own_offsets(track: Track) -> Array:
+    """The radius of the smallest circle that touches the line at a point and meets it again nearby."""
+    count = len(track.line)
+    reach = min(SHORTCUT_CELLS, count // 3)
+    shifts = np.r_[-reach:0, 1 : reach + 1]
+    others = track.line[(np.arange(count)[:, None] + shifts) % count]
+    seen = (others - track.line[:, None]) * track.tangents.conj()[:, None]
+    radii = 0.5 / (np.abs(seen.imag) / np.abs(seen) ** 2).max(axis=1).clip(1e-9)
+    return np.asarray(np.minimum(radii, np.roll(radii, -1)))
+
+
+def _with_walls(cells: Array, track: Track) -> Array:
+    grid = wall_grid(track)
+    joined = Cell.zeros(len(cells) + len(grid) // FLOATS_PER_CELL + 1)
+    joined[: len(cells)] = cells
+    joined[len(cells) :].view(np.float32)[: len(grid)] = grid
+    return joined
+
+
+@lru_cache(maxsize=64)
 def _cells(track: Track) -> Array:
     count = len(track.points)
     laps, index = np.divmod(np.arange(-_MARGIN_CELLS, count + _MARGIN_CELLS), count)
@@ -69,7 +101,12 @@ def _cells(track: Track) -> Array:
         np.minimum(clearance, np.roll(narrow, shift), out=clearance)
     cells["clearance"] = clearance[index]
     cells["stripe"] = track.stripe_m / 2
-    return cells
+    if not track.outlines:
+        return cells
+    cells["clearance"] = distance_to_outlines(track.line, track.outlines)[index]
+    cells["to_walls"] = np.arange(len(cells), 0, -1)
+    cells["own_offset"] = _own_offsets(track)[index]
+    return _with_walls(cells, track)
 
 
 def lay_out(tracks: Sequence[Track]) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from redline.reporting.figures.drawing import new_plot
 
 def track_figure(track: Track) -> tuple[Figure, Any]:
     figure, axes = new_plot("x (m)", "y (m)", 4.0)
-    for wall in (track.beside(track.left_m), track.beside(-track.right_m)):
+    for wall in track.walls:
         axes.plot([*wall.real, wall.real[0]], [*wall.imag, wall.imag[0]], color="grey", linewidth=0.6)
     axes.plot(*track.points[0, :2], "o", color="black", markersize=5, zorder=3, label="start")
     axes.set_aspect("equal", adjustable="datalim")
