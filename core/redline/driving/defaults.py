@@ -85,7 +85,8 @@ def _agent_kind(given: Keys, vehicle: Vehicle, sensor: type[Sensor]) -> str:
 def fill_defaults(given: Keys) -> Keys:
     """The values are not yet validated. Where one is wrong, its own validation will name the key."""
     vehicle = _vehicle(given.get("car"))
-    perception = overlay(section_of(vehicle.defaults, "perception"), section_of(given, "perception"))
+    own_kind = section_of(vehicle.defaults, "perception").get("kind", SENSORS.default)
+    perception = {"kind": own_kind, **section_of(given, "perception")}
     sensor = SENSORS.get(perception.get("kind")) or SENSORS[SENSORS.default]
     kind = _agent_kind(given, vehicle, sensor)
     agent = DRIVERS.get(kind) or DRIVERS[DRIVERS.default]
@@ -94,13 +95,17 @@ def fill_defaults(given: Keys) -> Keys:
     preset = agent.preset_defaults(section_of(given, "agent"))
     in_gazebo = given.get("simulator") == "gazebo" and agent.learns
 
+    def suited(keys: Keys) -> Keys:
+        """A car's settings for its own sensor mean nothing to another."""
+        return keys if perception["kind"] == own_kind else keys | {"perception": {}}
+
     defaults: Keys = {"agent": {"kind": kind}, "steps": 2_000_000 if agent.learns else 0}
     for layer in (
         agent.run_defaults,
-        vehicle.defaults,
+        suited(vehicle.defaults),
         _RACING if racing else {},
         {"actions": "continuous"} if agent.takes_continuous and (racing or not agent.takes_listed) else {},
-        vehicle.agent_defaults.get(kind, {}),
+        suited(vehicle.agent_defaults.get(kind, {})),
         {"perception": sensor.defaults(perception, camera, racing=racing)},
         {"steps": _GAZEBO_STEPS, "agent": agent.gazebo_defaults} if in_gazebo else {},
         preset,

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from redline.driving.tracks import SMALL
 from redline.spec.chassis import Chassis
 from redline.spec.limits import MAX_DELAY_STEPS
 
 Keys = dict[str, Any]
-_TRAINING_TRACKS = [f"generated-{number}" for number in range(1, 65)]
-_LAP_TRACKS = [f"generated-{number}" for number in range(101, 104)]
+_TRAINING_TRACKS = [f"{SMALL}{number}" for number in range(1, 65)]
+_LAP_TRACKS = [f"{SMALL}{number}" for number in range(101, 104)]
 # How far each figure of a real car may be from the stated one, as a share of it.
 _DOUBT = {
     "friction": 0.1,
@@ -51,7 +52,7 @@ def run_defaults(chassis: Chassis) -> Keys:
         "period_s": 0.04,
         "track": _TRAINING_TRACKS,
         "camera": {"ahead_m": round(0.4 * chassis.length_m, 3), "left_m": 0.0},
-        "perception": {"kind": "laser"},
+        "perception": {"kind": "laser", "beams": 1080, "span_rad": 4.7, "range_m": 12.0, "view_rad": 3.2},
         "actions": _listed(chassis, (0.25,), (0, 0.3, 1)),
         "episode": {"wall_margin_m": 0.07},
         "evaluate": {"tracks": _LAP_TRACKS},
@@ -60,6 +61,7 @@ def run_defaults(chassis: Chassis) -> Keys:
 
 def agent_defaults(chassis: Chassis) -> dict[str, Keys]:
     racing = {
+        "perception": {"sectors": 20, "focus": 0.6},
         "reward": {"crash": -100},
         "episode": {"max_steps": 500, "wall_margin_m": 0.07, "extra_noise": 0.01},
         "evaluate": {"tracks": _LAP_TRACKS},
@@ -70,7 +72,8 @@ def agent_defaults(chassis: Chassis) -> dict[str, Keys]:
             "agent": {"speed": round(0.25 * chassis.top_speed_m_s, 3), "proportional": 1, "derivative": 0}
         },
         "es": racing | {"steps": 20_000_000},
-        "ppo": racing | {"steps": 20_000_000, "agent": learner},
+        "ppo": racing
+        | {"steps": 30_000_000, "agent": learner | {"batch": 1024, "epochs": 1, "learning_rate": 0.003}},
         "dqn": racing
         | {"steps": 2_000_000, "agent": learner, "actions": _listed(chassis, (0.3, 0.7), (0, 0.3, 1))},
     }
