@@ -91,8 +91,20 @@ class Watch:
         self.seconds = float(seconds)
         return self.seconds > before
 
-    def checkpoints(self, count):
+    def _steps(self):
+        return int(self.stack.sql(f"SELECT steps FROM runs WHERE id = '{self.run_id}'"))
+
+    def train(self, steps):
+        goal = self._steps() + steps
+        wait_for(lambda: self._steps() >= goal, PATIENCE_SECONDS, every=1)
+        self._has_saved_again()
+
+    def checkpoints(self, count, steps):
+        """Large ones are minutes apart, so each is asked for by stopping the worker."""
         for _ in range(count):
+            self.train(steps)
+            for worker in self.stack.containers("worker"):
+                worker.restart(timeout=30)
             wait_for(self._has_saved_again, PATIENCE_SECONDS, every=1)
 
     @property
@@ -105,19 +117,23 @@ def _strain(stack, lab, body):
     empty = int(stack.sql("SELECT pg_database_size('redline')"))
     experiment = lab.submit(body | {"steps": 10**10})
     watch = Watch(stack, experiment.runs[0].id)
-    watch.checkpoints(3)
-    assert (watch.attempt, watch.lapses) == (1, 0)
+    # Enough to replace all that it holds, so that no checkpoint shares pieces with the last.
+    agent = experiment.runs[0].spec["agent"]
+    steps = agent.get("replay", agent["envs"] * agent["rollout"])
+    watch.checkpoints(3, steps)
+    watch.train(1)
+    assert (watch.attempt, watch.lapses) == (4, 0)
     for worker in stack.containers("worker"):
         worker.kill()
         worker.start()
-    wait_for(lambda: watch.attempt > 1, PATIENCE_SECONDS, every=1)
+    wait_for(lambda: watch.attempt > 4, PATIENCE_SECONDS, every=1)
     with tempfile.TemporaryDirectory() as folder:
         began = time.monotonic()
         backup(stack, Path(folder, "backup"))
         backup_seconds = time.monotonic() - began
-    watch.checkpoints(3)
+    watch.train(1)
     # Only the kill may have cost it a lease.
-    assert watch.attempt == 2
+    assert watch.attempt == 5
     ratio = (watch.store_bytes - empty) / watch.checkpoint_bytes
     assert ratio < 3
     lab.cancel(experiment.id)
@@ -130,7 +146,7 @@ def _strain(stack, lab, body):
 
 
 def measure():
-    with Compose("redline-largest", REDLINE_WORKER_MEMORY="2g") as compose:
+    with Compose("redline-largest", REDLINE_WORKER_MEMORY="2g", REDLINE_WORKERS="1") as compose:
         stack = Stack(compose.project)
         lab = Client(compose.url, compose.token("user"))
         for name, body in RUNS.items():
