@@ -4,6 +4,7 @@ import itertools
 import pickle
 
 import numpy as np
+from PIL import Image
 
 from harness.command import ROOT
 from redline.cards.deal import deal, is_over, new_games
@@ -13,6 +14,19 @@ from redline.cards.view import board_of, hand_of
 from redline.driving.tracks.importing import import_track
 from redline.driving.tracks.track import Track
 from redline.spec.options import ImportOptions
+
+
+def ring_picture():
+    """A road 2 m wide, from 3 to 5 m about the middle of a 12 m square, in 5 cm pixels."""
+    across = np.arange(-5.975, 6, 0.05)
+    return np.where(np.abs(np.hypot(*np.meshgrid(across, across)) - 4) < 1, 254, 0).astype("u1")
+
+
+def write_map(folder, picture, image="ring.png", **keys):
+    Image.fromarray(picture).save(folder / image)
+    keys = {"image": image, "resolution": 0.05, "origin": [-6, -6, 0], "negate": 0} | keys
+    (folder / "ring.yaml").write_text("".join(f"{key}: {value}\n" for key, value in keys.items()))
+    return folder / "ring.yaml"
 
 
 def outline_csv(line, wall=1.5):

@@ -57,7 +57,7 @@ def past_the_limits():
         "experiment size": ("experiment", 10**10, "256 KiB"),
         "track size": ("track", 10**10, "16,384 KiB"),
         "track length": ("track", outline_csv(ring).encode(), "the limit is 100 km"),
-        "near walls": ("track", outline_csv(SHAPES["circle"], 0.5).encode(), "too narrow"),
+        "near walls": ("track", outline_csv(SHAPES["circle"], 0.1).encode(), "too narrow"),
         "far walls": ("track", outline_csv(SHAPES["circle"], 51).encode(), "at most 50 m"),
         "frame size": ("frame", 10**10, "16,384 KiB"),
         "frame pixels": ("frame", _blank_png(9000), "16,000,000 pixels"),

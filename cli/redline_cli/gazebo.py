@@ -23,13 +23,16 @@ def up(simulators: Annotated[int, typer.Option(min=1, max=64)] = 1) -> None:
 @app.command()
 def free(track: str = "simple", car: str = "planar", look: str = "flat") -> None:
     """Run a car in real time under /F1ROS, for your own node to drive."""
+    from redline.driving.fit import require_room
     from redline.driving.scene import Scene
     from redline.driving.sensors.camera import DEFAULT_CAMERA
+    from redline.spec.laps import VEHICLES
     from redline.spec.options import FreeRun
     from redline_cli.supervisor import supervise_ros
     from redline_lab.connect import find_track
 
     circuit = find_track(FreeRun.checked(track=track, car=car, look=look).track)
+    require_room(VEHICLES[car].body, track, circuit, "track")
     with supervise_ros():
         from redline_ros.simulator_node import serve
 

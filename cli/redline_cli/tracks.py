@@ -13,21 +13,30 @@ Preview = Annotated[Path | None, typer.Option(help="Draw it, with axes in metres
 
 @app.command("import")
 def import_track(
-    file: Annotated[Path, typer.Argument(help="A table of x, y and widths in metres, or DeepRacer's .npy.")],
+    file: Annotated[
+        Path,
+        typer.Argument(help="A table of x, y and widths in metres, DeepRacer's .npy, or a ROS map's .yaml."),
+    ],
     name: Annotated[str, typer.Option(help="What experiments will call it.")],
     scale: Annotated[float, typer.Option(help="Multiplies every length in the file.")] = 1.0,
     stripe: Annotated[float, typer.Option(help="The red line's width in metres.")] = 0.11,
     replace: Annotated[
         bool, typer.Option("--replace", help="Take the name over from another track.")
     ] = False,
+    start: Annotated[str | None, typer.Option(metavar="X,Y", help="Where a map's lap starts.")] = None,
+    direction: Annotated[str | None, typer.Option(help="A map's: clockwise or anticlockwise.")] = None,
     preview: Preview = None,
     as_json: AsJson = False,
 ) -> None:
     """Add a circuit from a file."""
+    from redline.driving.tracks.map_file import YAML_SUFFIXES, bundle_map
     from redline.spec.options import ImportOptions
 
-    options = ImportOptions.checked(name=name, scale=scale, stripe_m=stripe, replace=replace)
-    data = read_upload(file)
+    place = None if start is None else start.split(",")
+    options = ImportOptions.checked(
+        name=name, scale=scale, stripe_m=stripe, replace=replace, start=place, direction=direction
+    )
+    data = bundle_map(file) if file.suffix.lower() in YAML_SUFFIXES else read_upload(file)
     show(open_lab().import_track(data, options).name, preview, as_json)
 
 

@@ -13,7 +13,7 @@ import httpx
 from pydantic import BaseModel, TypeAdapter
 
 from redline import errors
-from redline.driving.tracks.table_file import read_table
+from redline.driving.tracks.table_file import read_table, read_walls
 from redline.driving.tracks.track import Track
 from redline.errors import UnavailableError, UserError
 from redline.formats.arrays import Array, unpack
@@ -240,8 +240,8 @@ class Client(Lab):
         return self._ask(TrackInfo, "GET", "tracks", name)
 
     def geometry(self, name: str) -> Track:
-        table = read_table(self.track_csv(name).encode())
-        return Track(table.points, self.track(name).stripe_m)
+        data = self.track_csv(name).encode()
+        return Track(read_table(data).points, self.track(name).stripe_m, read_walls(data))
 
     def track_csv(self, name: str) -> str:
         return self._send("GET", "tracks", name, "csv").text

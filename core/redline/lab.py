@@ -130,7 +130,7 @@ class Lab(Protocol):
         """`path`, as CSV."""
 
     def import_track(self, data: bytes, options: ImportOptions) -> TrackInfo:
-        """Store a track from its file's bytes. `ConflictError` if a different track has the name."""
+        """Store a track from its file's bytes, or `bundle_map`'s. `ConflictError` if another has the name."""
 
     def delete_track(self, name: str) -> None:
         """Free an imported track's name. Runs keep its geometry."""
@@ -142,7 +142,7 @@ class Lab(Protocol):
         """Describe the track with this name or hash."""
 
     def geometry(self, name: str) -> Track:
-        """The centre line and widths of the track with this name or hash."""
+        """The centre line, widths and outlines of the track with this name or hash."""
 
     def track_csv(self, name: str) -> str:
         """A track as CSV, in the form that `import_track` reads."""

@@ -90,7 +90,7 @@ def info(connection: Connection, name: str) -> TrackInfo:
         return describe(name, by_name(connection, name))
     stored = connection.scalar(select(TrackNameRow.info).where(TrackNameRow.name == name))
     if stored is None:
-        names = [*CIRCUITS, MAZE, "generated-1", *connection.scalars(select(TrackNameRow.name))]
+        names = [*CIRCUITS, MAZE, "generated-1", "small-1", *connection.scalars(select(TrackNameRow.name))]
         raise NotFoundError(f"unknown track '{name}'; {suggestion(name, names)}")
     return TrackInfo(**stored)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from redline.driving.fit import require_fit
 from redline.driving.tracks.track import Track
 from redline.errors import FieldError, NotFoundError, UserError
 from redline.formats.arrays import pack
@@ -69,10 +70,14 @@ class _Pinner:
             name: self._track(name, spec.parent, "track" not in given, "track")
             for name in spec.training_tracks
         }
+        for name, track in trained.items():
+            require_fit(spec, name, track, "track")
         run.tracks = {name: track.sha256 for name, track in trained.items()}
         for name in spec.lap_tracks:
             if name not in trained or "tracks" in section_of(given, "evaluate"):
-                sha256 = self._track(name, spec.parent, False, "evaluate.tracks").sha256
+                track = self._track(name, spec.parent, False, "evaluate.tracks")
+                require_fit(spec, name, track, "evaluate.tracks")
+                sha256 = track.sha256
                 if run.tracks.setdefault(name, sha256) != sha256:
                     run.tracks[tracks.lap_key(name)] = sha256
         return spec.fitted(given, min(track.narrowest_m for track in trained.values()))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import redline
+from redline.driving.fit import require_fit
 from redline.driving.tracks.table_file import track_csv
 from redline.driving.tracks.track import Track
 from redline.errors import NO_GAZEBO, FieldError
@@ -237,7 +238,10 @@ class StoreLab(Lab):
     def _evaluator(self, run_id: str, request: LapRequest) -> "LapEvaluator":
         from redline.driving.laps import LapEvaluator
 
-        return LapEvaluator(self.policy(run_id), self.track_of(run_id, request.track), request)
+        policy = self.policy(run_id)
+        track = self.track_of(run_id, request.track)
+        require_fit(policy.spec, request.track, track, "track")
+        return LapEvaluator(policy, track, request)
 
     def track_of(self, run_id: str, name: str) -> Track:
         with self.database.reading() as connection:

@@ -161,9 +161,9 @@ def test_a_track_is_imported_with_its_repairs_and_picture(page):
     file = {
         "name": "a.csv",
         "mimeType": "text/csv",
-        "buffer": outline_csv(SHAPES["clover"], wall=0.3).encode(),
+        "buffer": outline_csv(SHAPES["clover"], wall=0.1).encode(),
     }
-    for scale, outcome in (("1", "a scale of 2 would fit"), ("2", "Repairs to my-clover")):
+    for scale, outcome in (("1", "too narrow for any car"), ("2", "Repairs to my-clover")):
         page.get_by_label("A centre line").set_input_files(file)
         page.get_by_role("textbox", name="Name").fill("My Clover")
         page.get_by_label("Scale").fill(scale)

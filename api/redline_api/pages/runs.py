@@ -52,12 +52,14 @@ def _outline(x: Array, y: Array) -> str:
 def lap_replay(request: Request, lab: Lab, run_id: str, position: Index) -> Response:
     run, lap, track, trace = _drive(lab, run_id, position)
     last, begins = len(trace) - 1, int(np.argmax(trace["travelled"] >= (lap.lap - 1) * track.length_m))
-    low, high = track.points[:, :2].min(axis=0), track.points[:, :2].max(axis=0)
+    shown = np.concatenate([track.line, *track.outlines])
+    low, high = (np.array([end(shown.real), end(shown.imag)]) for end in (np.min, np.max))
     pad = 0.04 * (high - low).max() + track.left_m.max()
     drawing = {
         "box": " ".join(f"{side:.1f}" for side in (low[0] - pad, -high[1] - pad, *(high - low + 2 * pad))),
         "road": _outline(track.line.real, track.line.imag),
         "width": float(np.mean(track.left_m + track.right_m)),
+        "walls": " ".join(f"M {_outline(wall.real, wall.imag)} Z" for wall in track.outlines),
         "path": _outline(trace["x"], trace["y"]),
         "dot": 0.014 * (high - low).max(),
     }

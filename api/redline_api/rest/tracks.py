@@ -18,7 +18,7 @@ def list_tracks(lab: Lab) -> list[TrackInfo]:
 
 @router.post("", status_code=201, openapi_extra=FILE_BODY)
 def import_track(lab: Lab, data: Upload, options: Annotated[ImportOptions, Query()]) -> TrackInfo:
-    """The body is the track's file."""
+    """The body is the track's file, or a ZIP archive of a ROS map's YAML and picture."""
     return lab.import_track(data, options)
 
 

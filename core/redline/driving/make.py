@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from gymnasium.utils.seeding import np_random
 
 from redline.driving.env import LineFollowEnv, LineFollowVectorEnv
+from redline.driving.fit import require_fit
 from redline.driving.simulators import Simulators
 from redline.driving.spec import DrivingSpec
 from redline.driving.tracks import is_built_in
@@ -41,6 +42,8 @@ def _setting(keys: dict[str, Any]) -> tuple[DrivingSpec, list[Track], RewardFile
         builtin_track(name) if is_built_in(name) else provider("tracks")(name)
         for name in spec.training_tracks
     ]
+    for name, track in zip(spec.training_tracks, tracks, strict=True):
+        require_fit(spec, name, track, "track")
     reward = read_reward(spec.reward.python, Path.cwd()) if spec.reward.python else None
     if reward:
         reward.require(spec.reward.python_sha256)

@@ -1,6 +1,6 @@
 """The reference PID: the quickest that a search finds to finish, for one car on one circuit."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import product
 from threading import Lock
@@ -49,6 +49,8 @@ class Conditions:
     laps: int = 1
     camera: Camera = DEFAULT_CAMERA
     period_s: float = DEFAULT_PERIOD_S
+    # Only a laser works there.
+    between_outlines: bool = False
 
     @classmethod
     def of(cls, run: Run, lap: Lap) -> Self:
@@ -68,7 +70,7 @@ class Conditions:
 
     @property
     def has_camera(self) -> bool:
-        return bool(VEHICLES[self.car].has_camera)
+        return VEHICLES[self.car].has_camera and not self.between_outlines
 
     @property
     def request(self) -> LapRequest:
@@ -225,6 +227,7 @@ def _entry(track_sha256: str, conditions: Conditions) -> _Entry:
 
 def reference_pid(track: Track, conditions: Conditions) -> Reference | None:
     """None if no PID finishes."""
+    conditions = replace(conditions, between_outlines=bool(track.outlines))
     entry = _entry(track.sha256, conditions)
     with entry.lock:
         if not entry.searched:

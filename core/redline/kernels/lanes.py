@@ -22,11 +22,11 @@ class _Intrinsic:
     def _numba_type_(self) -> Any:
         from numba.core.registry import cpu_target
 
-        from redline.kernels import lane_intrinsics
+        from redline.kernels import lanes_intrinsics
 
         cpu_target.target_context.refresh()
         cpu_target.typing_context.refresh()
-        return cpu_target.typing_context.resolve_value_type(getattr(lane_intrinsics, self._name))
+        return cpu_target.typing_context.resolve_value_type(getattr(lanes_intrinsics, self._name))
 
     def __call__(self, *_: Any) -> Any:
         raise TypeError(f"only compiled code can call {self._name}")

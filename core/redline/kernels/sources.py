@@ -21,7 +21,9 @@ def _file_of(module: str) -> Path | None:
 @cache
 def _source(module: str) -> str:
     file = _file_of(module)
-    return file.read_text(encoding="utf-8") if file else ""
+    # A module's intrinsics need numba, so it imports them late.
+    files = file.parent.glob(f"{file.stem}_intrinsics.py") if file else ()
+    return "".join(each.read_text(encoding="utf-8") for each in (file, *files) if each)
 
 
 def _imports(module: str) -> Iterator[str]:

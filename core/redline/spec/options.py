@@ -1,6 +1,6 @@
 """The options of the lab's other operations."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -15,6 +15,10 @@ class ImportOptions(Section):
     scale: Number = Field(default=1.0, ge=1e-6, le=1e6)
     stripe_m: Number = Field(default=DEFAULT_STRIPE_M, ge=0.01, le=0.5)
     replace: bool = False
+    start: tuple[Annotated[Number, Field(ge=-1e9, le=1e9)], ...] | None = Field(
+        default=None, min_length=2, max_length=2, description="Of a map: x and y, in metres after scaling."
+    )
+    direction: Literal["clockwise", "anticlockwise"] | None = Field(default=None, description="Of a map.")
 
 
 class FrameOptions(Section):

@@ -9,11 +9,13 @@ from harness.simulation import simulation
 from redline.driving.episodes import project_on_track
 from redline.driving.scene import Scene
 from redline.driving.sensors.laser import LaserSensor
-from redline.driving.step import sense
+from redline.driving.step import post_step, sense
 from redline.driving.tracks.arcs import trace_arcs
 from redline.driving.tracks.builtin import builtin_track
 from redline.driving.tracks.track import Track
 from redline.driving.vehicles.contact import touches_wall
+from redline.errors import FieldError
+from redline.spec.experiment import parse_run
 
 LIDAR = {"kind": "laser", "beams": 1080, "span_rad": 4.7, "ahead_m": 0}
 
@@ -149,3 +151,40 @@ def test_outlines_are_stored_and_hashed_with_the_track():
     assert Track.from_bytes(track.to_bytes()).sha256 == sent.track.sha256 == track.sha256
     assert sent.scanner == scene.scanner
     assert Track(track.points, track.stripe_m).sha256 != track.sha256
+
+
+def test_the_default_laser_reads_the_middle_of_each_sector():
+    for sectors in range(2, 181):
+        middles = (2 * np.arange(sectors) + 1) * 180 // (2 * sectors)
+        assert (LaserSensor(sectors=sectors).sector_beams == middles).all()
+
+
+def test_focus_crowds_the_sectors_ahead_within_their_view():
+    laser = LaserSensor(**LIDAR, sectors=20, view_rad=3.2, focus=0.6)
+    angles = laser.angles[laser.sector_beams]
+    assert angles == pytest.approx(-angles[::-1], abs=0.005)
+    assert 1.4 < angles[-1] < 1.6
+    assert np.diff(angles)[9] < np.diff(angles)[0] / 3
+
+
+def test_noise_in_metres_needs_no_sensor_noise():
+    sim = laser_car(paperclip(4), sectors=1080, range_m=30, noise_m=0.02)
+    put(sim, 6 - 1j, cell=24)
+    sense(sim)
+    exact = sim.readings.copy()
+    post_step(sim, True, 0.0)
+    assert (sim.readings - exact)[1:].std() == pytest.approx(0.02, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"sectors": 8}, "sectors: should be at most 7 for a table"),
+        ({"beams": 4}, "sectors: should each have a beam"),
+        ({"view_rad": 4}, "view_rad: should be at most `span_rad`"),
+        ({"ahead_m": 0.6}, "ahead_m: should be on the car"),
+    ],
+)
+def test_laser_keys_that_cannot_be_honoured_are_refused(keys, message):
+    with pytest.raises(FieldError, match=message):
+        parse_run({"perception": {"kind": "laser", **keys}})

@@ -9,13 +9,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from redline.driving.fit import require_fit
 from redline.driving.foreign.tables import read_foreign_table
 from redline.driving.sensors.sectors import NOT_SEEN, points_code, sectors_of, states_by_point
 from redline.driving.tracks.array_file import read_array
 from redline.driving.tracks.builtin import builtin_track
 from redline.driving.tracks.table_file import read_table
 from redline.driving.tracks.track import chords
-from redline.errors import UserError
+from redline.errors import FieldError, UserError
 from redline.learning.policy import Policy
 from redline.spec.experiment import plan_experiment
 from redline.spec.experiment_file import decode_experiment
@@ -43,13 +44,24 @@ def deepracer(centre, inner=0.9, outer=1.05):
     )
 
 
+@pytest.mark.parametrize(
+    "name",
+    ["f1tenth_Montreal_centerline.csv", "deepracer_reinvent_base.npy", "deepracer_2022_april_open.npy"],
+)
+def test_small_cars_tracks_import_unscaled_and_a_small_car_laps_them(name):
+    track = track_from(shared_data(f"track-files/{name}").read_bytes())
+    robot = trained(car="turtlebot", agent={"kind": "pid"})
+    require_fit(robot.spec, name, track, "track")
+    assert drive_laps(robot, track)[0].ended == "finished"
+
+
 @pytest.mark.parametrize("name", SAMPLES)
 def test_real_circuits_import_and_the_pid_laps_them(name):
     data, scale = shared_data(f"track-files/{name}").read_bytes(), 1.0
     if name.endswith(".npy"):
-        with pytest.raises(UserError, match="too narrow") as refusal:
-            track_from(data)
-        scale = float(re.search(r"scale of ([\d.]+)", str(refusal.value))[1])
+        with pytest.raises(FieldError, match="too narrow") as refusal:
+            require_fit(PID.spec, name, track_from(data), "track")
+        scale = 2 * float(re.search(r"([\d.]+) times as large", str(refusal.value))[1])
     points = (read_array if name.endswith(".npy") else read_table)(data).points
     track = track_from(data, scale=scale)
     assert track.length_m == pytest.approx(

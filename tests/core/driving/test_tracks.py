@@ -74,7 +74,7 @@ def test_repairs_are_listed():
         ("\n".join(ROWS[:200]), "line 200: not a loop"),
         ("\n".join([*ROWS[:9], "nan,1,1,1", *ROWS[9:]]), "line 10: x should be a number"),
         ("\n".join([*ROWS[:9], "#DIV/0!,1,1,1", *ROWS[9:]]), "line 10: x should be a number"),
-        (outline_csv(SHAPES["circle"], wall=0.3), "too narrow.*scale of 2"),
+        (outline_csv(SHAPES["circle"], wall=0.1), "too narrow for any car.*0.125 m"),
         (outline_csv(SHAPES["circle"] * 1000), "limit is 100 km"),
     ],
     ids=["empty", "few", "open", "nan", "error cell", "narrow", "long"],

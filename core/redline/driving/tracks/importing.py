@@ -1,24 +1,29 @@
-"""From a file's outline to a track that a car can drive, with each repair listed."""
+"""From a file's outline to a track, with each repair listed."""
 
-import math
+import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from redline.driving.tracks import MIN_POINTS, MIN_RADIUS_M
 from redline.driving.tracks.array_file import read_array
+from redline.driving.tracks.map_file import is_bundle, read_map
 from redline.driving.tracks.mistaken import refuse_cones, refuse_degrees
-from redline.driving.tracks.table_file import Outline, read_table
-from redline.driving.tracks.track import SPACING_M, Points, Track, chords, turns
-from redline.errors import UserError
+from redline.driving.tracks.table_file import Outline, read_table, read_walls
+from redline.driving.tracks.track import SPACING_M, Floats, Points, Track, chords, turns
+from redline.errors import FieldError, UserError
 from redline.formats.npy import is_npy
 from redline.spec.limits import DEFAULT_STRIPE_M, MAX_TRACK_M
 from redline.spec.options import ImportOptions
 
-MIN_WALL_M = 0.6
+# Half the distance between points, so that a line this far from its walls cannot cross one.
+MIN_WALL_M = SPACING_M / 2
 MAX_WALL_M = 50.0
 DEFAULT_WALL_M = 1.5
 # How far rounding a corner may move the line, as a share of the distance to the nearest wall.
 _MOST_ROUNDING = 0.5
+_WIDE_M = 0.6
+_RADIUS_SHARES = np.array([1.0, 0.8, 0.6, 0.45, 0.3])
 
 
 def _distinct(outline: Outline, repairs: list[str]) -> Outline:
@@ -53,10 +58,32 @@ def _check_loop(line: Points, outline: Outline, *, repeats_first: bool) -> None:
         )
 
 
-class _TooSmallError(UserError):
-    def __init__(self, problem: str, scale: float) -> None:
-        super().__init__(problem)
-        self.scale = math.ceil(10 * scale) / 10
+def _check_width(narrowest_m: float, place: complex | None = None) -> None:
+    if narrowest_m < MIN_WALL_M:
+        where = "" if place is None else f" near {place.real:.2f}, {place.imag:.2f}"
+        raise UserError(
+            f"too narrow for any car: a wall is {narrowest_m:.2f} m from the line{where}, "
+            f"and the limit is {MIN_WALL_M} m"
+        )
+
+
+def _rounded(line: Points, widths: Floats, repairs: list[str]) -> tuple[Points, Floats]:
+    """With its corners eased to the largest of a few radii that moves the line little enough."""
+    from redline.driving.tracks.smoothing import WALL_PER_RADIUS, curvature, even_out, round_corners
+
+    tightest = 1 / np.abs(curvature(line)).max()
+    # A narrow track is for a small car, and needs only that its inner wall does not fold.
+    largest = MIN_RADIUS_M if widths.min() >= _WIDE_M else widths.min() / WALL_PER_RADIUS
+    for radius in largest * _RADIUS_SHARES:
+        if radius / tightest <= 1.05:
+            return line, widths
+        if (eased := round_corners(line, radius, _MOST_ROUNDING * widths.min())) is not None:
+            moved = np.abs(eased - line).max()
+            repairs.append(f"rounded sharp corners, moving the line by at most {moved:.2f} m")
+            return even_out(eased, widths)
+    raise UserError(
+        f"a corner's radius is {tightest:.2f} m, too tight for walls beside it; try a larger scale"
+    )
 
 
 def build_track(
@@ -81,29 +108,14 @@ def build_track(
         )
 
     # scipy is slow to import, and a file refused above need not wait for it.
-    from redline.driving.tracks.smoothing import curvature, even_out, round_corners, unfold_walls
+    from redline.driving.tracks.smoothing import even_out, unfold_walls
 
     steps = np.abs(chords(line))
     if np.abs(steps / SPACING_M - 1).max() > 0.05:
         repairs.append(f"resampled from points {np.median(steps):.2f} m apart to {SPACING_M} m")
         line, widths = even_out(line, widths)
-    tightness = MIN_RADIUS_M * np.abs(curvature(line)).max()
-    fitting_scale = scale * max(MIN_WALL_M / widths.min(), tightness)
-    if widths.min() < MIN_WALL_M:
-        problem = f"a wall is {widths.min():.2f} m from the line, and it needs {MIN_WALL_M} m"
-        raise _TooSmallError(f"too narrow for the car: {problem}", fitting_scale)
-    if tightness > 1.05:
-        eased = round_corners(line, _MOST_ROUNDING * widths.min())
-        if eased is None:
-            radius = MIN_RADIUS_M / tightness
-            problem = (
-                f"too tight for the car: a corner's radius is {radius:.2f} m, and it needs {MIN_RADIUS_M} m"
-            )
-            raise _TooSmallError(problem, fitting_scale)
-        repairs.append(
-            f"rounded sharp corners, moving the line by at most {np.abs(eased - line).max():.2f} m"
-        )
-        line, widths = even_out(eased, widths)
+    _check_width(widths.min())
+    line, widths = _rounded(line, widths, repairs)
     unfolded = unfold_walls(line, widths)
     if (narrowed := (widths - unfolded).max()) > 0.001:
         repairs.append(f"moved the inner wall of tight corners toward the line by at most {narrowed:.2f} m")
@@ -111,26 +123,43 @@ def build_track(
     return Track.from_line(line, widths[:, 0], widths[:, 1], stripe_m), repairs
 
 
-def _fitting_scale(outline: Outline, scale: float) -> float | None:
-    """Tried and not only reckoned, since a larger track shows corners that a small one blurs."""
-    for _ in range(8):
-        try:
-            build_track(outline, scale)
-        except _TooSmallError as error:
-            scale = max(error.scale, round(scale + 0.1, 1))
-        except UserError:
-            break
-        else:
-            return scale
-    return None
+def _with_walls(outline: Outline, walls: Sequence[Points], options: ImportOptions) -> Track:
+    from redline.driving.tracks.outlines import area, check_size, measured_track, outlined_track
+
+    line = (outline.points[:, 0] + 1j * outline.points[:, 1]).clip(-1e100, 1e100) * options.scale
+    if len(line) < MIN_POINTS or not chords(line).all():
+        raise UserError(f"a track needs at least {MIN_POINTS} points, each different from the one before")
+    _check_loop(line, outline, repeats_first=False)
+    walls = [(wall * options.scale).round(5) for wall in walls]
+    if any(len(wall) < 3 or not chords(wall).all() for wall in walls):
+        raise UserError("a wall needs at least 3 points, each different from the one before")
+    check_size(walls)
+    if area(walls[0]) <= 0 or any(area(wall) > 0.1 for wall in walls[1:]):
+        raise UserError("the first wall should run anticlockwise round the road, and the others clockwise")
+    if abs(np.median(np.abs(chords(line))) / SPACING_M - 1) > 0.05:
+        return outlined_track(line, line[0], walls, options.stripe_m)
+    return measured_track(line, walls, options.stripe_m)
+
+
+def _read(data: bytes, options: ImportOptions) -> tuple[Track, list[str]]:
+    if is_bundle(data):
+        from redline.driving.tracks.map_loop import track_from_map
+
+        return track_from_map(read_map(data), options)
+    if re.search(rb"^resolution *:", data[:2000], re.MULTILINE):
+        raise UserError("a map's YAML needs its picture: send a ZIP archive of the two")
+    for key in ("start", "direction"):
+        if getattr(options, key):
+            raise FieldError(key, "is for a map; a table starts at its first row and runs in their order")
+    if is_npy(data):
+        return build_track(read_array(data), options.scale, options.stripe_m)
+    if walls := read_walls(data):
+        return _with_walls(read_table(data), walls, options), []
+    return build_track(read_table(data), options.scale, options.stripe_m)
 
 
 def import_track(data: bytes, options: ImportOptions) -> tuple[Track, list[str]]:
-    outline = read_array(data) if is_npy(data) else read_table(data)
-    try:
-        return build_track(outline, options.scale, options.stripe_m)
-    except _TooSmallError as error:
-        scale = _fitting_scale(outline, error.scale)
-        raise UserError(
-            f"{error}; {f'a scale of {scale:g} would fit' if scale else 'no scale fits'}"
-        ) from None
+    track, repairs = _read(data, options)
+    if track.outlines:
+        _check_width(track.narrowest_m, track.line[track.points[:, 2:].min(axis=1).argmin()])
+    return track, repairs

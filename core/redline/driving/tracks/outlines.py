@@ -8,17 +8,32 @@ from scipy.ndimage import gaussian_filter1d
 
 from redline.driving.tracks import MIN_POINTS
 from redline.driving.tracks.track import SPACING_M, Points, Track, chords, distance_to_outlines
+from redline.errors import UserError
 from redline.formats.arrays import Array
+from redline.spec.limits import MAX_OUTLINE_M, MAX_WALL_SEGMENTS
 
 # Just enough to turn a staircase of pixels into a straight wall.
 _TOLERANCE_PIXELS = 0.8
 _SUBPIXEL_BITS = 4
 _SMOOTHING_M = 0.3
+# Square metres of road times wall segments, which is what `wall_grid` costs.
+_MOST_WORK = 1e8
 
 
 def area(loop: Points) -> float:
     """Positive if the loop runs anticlockwise."""
     return float(((loop - loop[0]).conj() * chords(loop)).imag.sum() / 2)
+
+
+def check_size(outlines: Sequence[Points]) -> None:
+    places = np.concatenate(outlines)
+    across = max(np.ptp(places.real), np.ptp(places.imag))
+    if across > MAX_OUTLINE_M:
+        raise UserError(f"the walls are {across:,.0f} m across, and the limit is {MAX_OUTLINE_M:,.0f} m")
+    road_m2 = sum(area(outline) + np.abs(chords(outline)).sum() for outline in outlines)
+    most = int(min(MAX_WALL_SEGMENTS, _MOST_WORK / max(road_m2, 1)))
+    if len(places) > most:
+        raise UserError(f"the walls have {len(places):,} segments, and the limit for this road is {most:,}")
 
 
 def filled(outlines: Sequence[Points], pixel_m: float, shape: tuple[int, int], grown: int = 0) -> Array:
@@ -78,13 +93,21 @@ def middle_line(inner: Sequence[Points], outer: Sequence[Points], pixel_m: float
     # Less than any real difference, and more than the last bits in which machines differ.
     edge = _edges((to_inner + 0.001 < to_outer).view(np.uint8))[0]
     line = _resampled(edge * pixel_m + corner, pixel_m)
-    width_m = float(np.median(to_outer[edge.imag.astype(int), edge.real.astype(int)])) * pixel_m
-    return np.asarray(gaussian_filter1d(line, min(_SMOOTHING_M, width_m / 3) / pixel_m, mode="wrap"))
+    half_width = np.median(to_outer[edge.imag.astype(int), edge.real.astype(int)]).clip(1).round(1)
+    return np.asarray(gaussian_filter1d(line, min(_SMOOTHING_M / pixel_m, half_width / 3), mode="wrap"))
 
 
 def outlined_track(line: Points, start: complex, outlines: Sequence[Points], stripe_m: float) -> Track:
     """With the start line where `line` passes nearest to `start`."""
     line = _resampled(np.roll(line, -int(np.abs(line - start).argmin())), SPACING_M)
+    return measured_track(line, outlines, stripe_m)
+
+
+def measured_track(line: Points, outlines: Sequence[Points], stripe_m: float) -> Track:
+    """With its widths measured from the line to the outlines."""
+    # Rounded first, so that a track that is exported and imported measures the same.
+    line = line.round(5)
+    outlines = [outline.round(5) for outline in outlines]
     anticlockwise = area(line) > 0
     contour = np.column_stack([(line - line[0]).real, (line - line[0]).imag]).astype(np.float32)
     sides: dict[bool, list[Points]] = {True: [], False: []}
@@ -92,5 +115,7 @@ def outlined_track(line: Points, start: complex, outlines: Sequence[Points], str
         place = outline[0] - line[0]
         inside = cv2.pointPolygonTest(contour, (place.real, place.imag), False) > 0
         sides[inside == anticlockwise].append(outline)
+    if not all(sides.values()):
+        raise UserError("the line should run between an outer wall and an inner one")
     right, left = (distance_to_outlines(line, sides[on_left]).round(3) for on_left in (False, True))
     return Track.from_line(line, right, left, stripe_m, outlines)

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 
-from redline.driving.tracks import MIN_POINTS, MIN_RADIUS_M
+from redline.driving.tracks import MIN_POINTS
 from redline.driving.tracks.track import SPACING_M, Floats, Points, chords, turns
 
 # An inner wall further from the line than the corner's radius would fold over itself.
-_WALL_PER_RADIUS = 0.9
+WALL_PER_RADIUS = 0.9
 
 
 def even_out(line: Points, widths: Floats) -> tuple[Points, Floats]:
@@ -37,11 +37,11 @@ def curvature(line: Points) -> Floats:
     return np.asarray(2 * turns(line) / (steps + np.roll(steps, 1)))
 
 
-def round_corners(line: Points, most_m: float) -> Points | None:
-    """Ease the corners that are too tight. None if that would move the line more than `most_m`."""
+def round_corners(line: Points, radius_m: float, most_m: float) -> Points | None:
+    """Ease the corners tighter than `radius_m`. None if that would move the line more than `most_m`."""
     eased = line.copy()
     for _ in range(400):
-        tight = np.abs(curvature(eased)) > 1 / MIN_RADIUS_M
+        tight = np.abs(curvature(eased)) > 1 / radius_m
         if not tight.any():
             return eased
         near = np.flatnonzero(maximum_filter1d(tight, 7, mode="wrap"))
@@ -53,6 +53,6 @@ def round_corners(line: Points, most_m: float) -> Points | None:
 
 def unfold_walls(line: Points, widths: Floats) -> Floats:
     inward = np.column_stack([-curvature(line), curvature(line)])
-    room = np.minimum(_WALL_PER_RADIUS / inward.clip(1e-9), widths.max())
+    room = np.minimum(WALL_PER_RADIUS / inward.clip(1e-9), widths.max())
     gradual = uniform_filter1d(minimum_filter1d(room, 13, axis=0, mode="wrap"), 13, axis=0, mode="wrap")
     return np.asarray(np.minimum(widths, gradual + 1e-9))

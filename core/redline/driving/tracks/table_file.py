@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from redline.driving.tracks.mistaken import refuse_cone_tags, refuse_degree_headings, refuse_gps_format
-from redline.driving.tracks.track import Floats, Track
+from redline.driving.tracks.track import Floats, Points, Track
 from redline.errors import UserError
 from redline.formats.number_text import number_table
 
@@ -16,6 +16,9 @@ _FILLER_WORDS = {"m", "metres", "meters", "w", "tr", "width", "track", "wall", "
 _SEPARATORS = ";\t|,"
 # A spreadsheet's errors, such as #N/A and #DIV/0!, start as comments do.
 _COMMENT = re.compile(r"\s*#(?![A-Z]+[!?]|[A-Z]+/[A-Z0]|#+$)")
+
+# Other programs take these rows for comments.
+_WALL_ROW = re.compile(r"^# wall (\d+) (\S+) (\S+)[ \t]*(?:\r?\n|$)", re.MULTILINE)
 
 Row = tuple[int, list[str]]
 
@@ -115,7 +118,7 @@ def _check_marks(rows: list[Row], cells: list[list[str]]) -> None:
 def read_table(data: bytes) -> Outline:
     text = data.decode("utf-8-sig", errors="replace")
     refuse_gps_format(text)
-    rows = _split(text)
+    rows = _split(_WALL_ROW.sub("", text))
     refuse_cone_tags([cells for _, cells in rows])
     columns, rows = _find_columns(rows)
     rows = [row for row in rows if not ("#" in row[1][0] and _COMMENT.match(row[1][0]))]
@@ -132,5 +135,21 @@ def read_table(data: bytes) -> Outline:
     return Outline(points, [line for line, _ in rows])
 
 
+def read_walls(data: bytes) -> tuple[Points, ...]:
+    """The outlines that `track_csv` wrote, if any."""
+    walls: dict[str, list[complex]] = {}
+    for number, *cells in _WALL_ROW.findall(data.decode("utf-8-sig", errors="replace")):
+        x, y = _numbers(cells)
+        if not (abs(x) < 1e9 and abs(y) < 1e9):
+            raise UserError(f"wall {number}: should hold numbers of metres, not {' '.join(cells)[:60]!r}")
+        walls.setdefault(number, []).append(complex(x, y))
+    return tuple(map(np.array, walls.values()))
+
+
 def track_csv(track: Track) -> str:
-    return number_table("# x_m,y_m,w_tr_right_m,w_tr_left_m", "%r,%r,%r,%r", track.points)
+    walls = (
+        f"# wall {number} {place.real!r} {place.imag!r}\n"
+        for number, outline in enumerate(track.outlines, 1)
+        for place in outline.tolist()
+    )
+    return number_table("# x_m,y_m,w_tr_right_m,w_tr_left_m", "%r,%r,%r,%r", track.points) + "".join(walls)
