@@ -2,12 +2,17 @@
 
 import pytest
 
-from harness.command import finish
 from harness.inputs import ring_picture, write_map
 from redline.driving.tracks.map_file import bundle_map
 from redline.errors import UserError
 from redline.spec.laps import LapRequest
 from redline.spec.options import ImportOptions
+
+
+def only_run(lab, body):
+    experiment = lab.submit(body)
+    list(lab.watch(experiment.id))
+    return lab.run(experiment.id)
 
 
 def test_a_map_keeps_its_walls_and_takes_only_cars_that_fit(lab, tmp_path):
@@ -25,8 +30,8 @@ def test_a_map_keeps_its_walls_and_takes_only_cars_that_fit(lab, tmp_path):
         lab.submit(pid)
     with pytest.raises(UserError, match="'little-ring' is too narrow for the car"):
         lab.submit(laser | little)
-    assert finish(lab, pid | little | {"car": "turtlebot"}).runs[0].laps[0].ended == "finished"
-    (run,) = finish(lab, laser).runs
+    assert only_run(lab, pid | little | {"car": "turtlebot"}).laps[0].ended == "finished"
+    run = only_run(lab, laser)
     assert run.laps[0].ended == "finished"
     with pytest.raises(UserError, match="too narrow for the car"):
         lab.evaluate(run.id, LapRequest(track="little-ring"))

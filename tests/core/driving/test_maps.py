@@ -26,7 +26,7 @@ def drawn_with(shape, *arguments, picture=RING):
 
 
 _WHITE = np.full_like(RING, 255)
-THIN_WALLS = cv2.circle(drawn_with(cv2.circle, (120, 120), 100, 0, picture=_WHITE), (120, 120), 59, 0)
+THIN_WALLS = cv2.circle(drawn_with(cv2.circle, (120, 120), 101, 0, picture=_WHITE), (120, 120), 60, 0)
 
 
 @pytest.mark.parametrize(

@@ -159,7 +159,9 @@ def _boxes(rng: np.random.Generator, plan: _Plan, course: _Course, widths: Float
 
 def _picture(line: Points, widths: Floats, boxes: list[Points]) -> Array:
     def pixels(places: Points) -> Array:
-        return np.rint((np.column_stack([places.real, places.imag]) / _PIXEL_M - 0.5) * unit).astype("i4")
+        return np.asarray(
+            np.rint((np.column_stack([places.real, places.imag]) / _PIXEL_M - 0.5) * unit), "i4"
+        )
 
     unit = 2**_SUBPIXEL_BITS
     picture = np.zeros((int((line.imag.max() + 3) / _PIXEL_M), int((line.real.max() + 3) / _PIXEL_M)), "u1")

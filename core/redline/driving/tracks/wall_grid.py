@@ -65,5 +65,5 @@ def wall_grid(track: Track) -> Array:
     counts = np.concatenate(block_counts)
     table = np.zeros(columns * rows)
     table[squares] = 1 + np.cumsum(counts) - counts
-    parts = [[corner.real, corner.imag, columns, rows], table, np.full(BLOCK_FLOATS, np.inf)]
+    parts = [np.array([corner.real, corner.imag, columns, rows]), table, np.full(BLOCK_FLOATS, np.inf)]
     return np.concatenate([*parts, *(block.ravel() for block in blocks)], dtype=np.float32)
