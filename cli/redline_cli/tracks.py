@@ -33,6 +33,8 @@ def import_track(
     from redline.spec.options import ImportOptions
 
     place = None if start is None else start.split(",")
+    if place is not None and len(place) != 2:
+        raise typer.BadParameter("should be x,y in metres, such as 1.5,-2", param_hint="--start")
     options = ImportOptions.checked(
         name=name, scale=scale, stripe_m=stripe, replace=replace, start=place, direction=direction
     )

@@ -146,8 +146,10 @@ def _read(data: bytes, options: ImportOptions) -> tuple[Track, list[str]]:
         from redline.driving.tracks.map_loop import track_from_map
 
         return track_from_map(read_map(data), options)
-    if re.search(rb"^resolution *:", data[:2000], re.MULTILINE):
-        raise UserError("a map's YAML needs its picture: send a ZIP archive of the two")
+    if re.search(rb"\A\x89PNG|\AP[25]\s|^resolution *:", data[:2000], re.MULTILINE):
+        raise UserError(
+            "a map is a YAML file and a picture: give the command its .yaml, or send a ZIP of both"
+        )
     for key in ("start", "direction"):
         if getattr(options, key):
             raise FieldError(key, "is for a map; a table starts at its first row and runs in their order")
