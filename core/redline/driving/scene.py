@@ -41,9 +41,9 @@ class Scene:
 
     @classmethod
     def for_run(cls, spec: DrivingSpec, track: Track, look: str) -> Self:
-        sensor = spec.perception
-        scanner = sensor if isinstance(sensor, LaserSensor) else _DEFAULT_SCANNER
-        return cls(track, spec.car, look, *sensor.rendering(spec.rig), spec.camera, spec.period_s, scanner)
+        rows, frame, laser, scanner = spec.perception.rendering(spec.rig)
+        scanner = scanner or _DEFAULT_SCANNER
+        return cls(track, spec.car, look, rows, frame, laser, spec.camera, spec.period_s, scanner)
 
     @property
     def lens(self) -> Lens | None:

@@ -43,6 +43,8 @@ class Rendering(NamedTuple):
     rows: tuple[int, ...] = ()
     frame: tuple[int, ...] = ()
     laser: bool = False
+    # The `LaserSensor` whose keys the scan follows, if not the default one.
+    scanner: Any = None
 
 
 class Measurement(NamedTuple):

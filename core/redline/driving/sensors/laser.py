@@ -186,7 +186,7 @@ class LaserSensor(Sensor):
         }
 
     def rendering(self, rig: Rig) -> Rendering:
-        return Rendering(laser=True)
+        return Rendering(laser=True, scanner=self)
 
     def measure(self, rig: Rig, measured: Measurement, readings: Array, frame: Array) -> None:
         super().measure(rig, measured, readings, frame)
