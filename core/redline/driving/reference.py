@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from typing import NamedTuple, Self
@@ -55,6 +55,8 @@ class Conditions:
     laps: int = 1
     camera: Camera = DEFAULT_CAMERA
     period_s: float = DEFAULT_PERIOD_S
+    # Only a laser works there.
+    between_outlines: bool = False
 
     @classmethod
     def of(cls, run: Run, lap: Lap) -> Self:
@@ -75,7 +77,8 @@ class Conditions:
     @property
     def has_camera(self) -> bool:
         vehicle = vehicle_of(self.car)
-        return vehicle.has_camera and section_of(vehicle.defaults, "perception").get("kind") != "laser"
+        by_laser = self.between_outlines or section_of(vehicle.defaults, "perception").get("kind") == "laser"
+        return vehicle.has_camera and not by_laser
 
     @property
     def request(self) -> LapRequest:
@@ -223,6 +226,7 @@ def _searched(track: Track, conditions: Conditions) -> Iterator[Array]:
 
 def reference_pid(track: Track, conditions: Conditions) -> Reference | None:
     """None if no PID finishes."""
+    conditions = replace(conditions, between_outlines=bool(track.outlines))
     # By the hash, so that the cache keeps no track alive and serves every copy of one.
     name = f"pid.{hashlib.sha256(f'{track.sha256} {conditions}'.encode()).hexdigest()}"
     found = ARRAYS.get_or_make(name, partial(_searched, track, conditions))

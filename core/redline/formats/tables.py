@@ -39,7 +39,7 @@ def split_rows(text: str) -> list[Row]:
         raise UserError(f"not a table of text: {error}") from None
 
 
-def _numbers(cells: list[str]) -> Array:
+def numbers_in(cells: list[str]) -> Array:
     """NaN for a cell that is not one."""
     try:
         return np.array(list(map(float, cells)))
@@ -62,7 +62,7 @@ def numbers_of(rows: list[Row], columns: Sequence[int], names: Sequence[str]) ->
         if len(row) > width and "".join(row[width:]).strip():
             raise UserError(f"line {line}: has more columns than line {rows[0][0]}")
     cells = [[row[column] if column < len(row) else "" for _, row in rows] for column in columns]
-    numbers = np.column_stack([_numbers(column) for column in cells])
+    numbers = np.column_stack([numbers_in(column) for column in cells])
     for at, column in np.argwhere(~np.isfinite(numbers))[:1]:
         found = cells[column][at].strip()[:40]
         raise UserError(f"line {rows[at][0]}: {names[column]} should be a number, not {found!r}")

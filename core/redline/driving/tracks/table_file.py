@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from redline.driving.tracks.mistaken import refuse_cone_tags, refuse_degree_headings, refuse_gps_format
-from redline.driving.tracks.track import Floats, Track
+from redline.driving.tracks.track import Floats, Points, Track
 from redline.errors import UserError
 from redline.formats.number_text import number_table
-from redline.formats.tables import Row, number_in, numbers_of, split_rows
+from redline.formats.tables import Row, number_in, numbers_in, numbers_of, split_rows
 
 _COLUMNS = ("x", "y", "right", "left")
 _FILLER_WORDS = {"m", "metres", "meters", "w", "tr", "width", "track", "wall", "pos", "centre", "center"}
+# Other programs take these rows for comments.
+_WALL_ROW = re.compile(r"^# wall (\d+) (\S+) (\S+)[ \t]*(?:\r?\n|$)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -73,11 +75,27 @@ def _find_columns(rows: list[Row]) -> tuple[list[int], list[Row]]:
 def read_table(data: bytes) -> Outline:
     text = data.decode("utf-8-sig", errors="replace")
     refuse_gps_format(text)
-    rows = split_rows(text)
+    rows = split_rows(_WALL_ROW.sub("", text))
     refuse_cone_tags([cells for _, cells in rows])
     columns, rows = _find_columns(rows)
     return Outline(*numbers_of(rows, columns, _COLUMNS))
 
 
+def read_walls(data: bytes) -> tuple[Points, ...]:
+    """The outlines that `track_csv` wrote, if any."""
+    walls: dict[str, list[complex]] = {}
+    for number, *cells in _WALL_ROW.findall(data.decode("utf-8-sig", errors="replace")):
+        x, y = numbers_in(cells)
+        if not (abs(x) < 1e9 and abs(y) < 1e9):
+            raise UserError(f"wall {number}: should hold numbers of metres, not {' '.join(cells)[:60]!r}")
+        walls.setdefault(number, []).append(complex(x, y))
+    return tuple(map(np.array, walls.values()))
+
+
 def track_csv(track: Track) -> str:
-    return number_table("# x_m,y_m,w_tr_right_m,w_tr_left_m", "%r,%r,%r,%r", track.points)
+    walls = (
+        f"# wall {number} {place.real!r} {place.imag!r}\n"
+        for number, outline in enumerate(track.outlines, 1)
+        for place in outline.tolist()
+    )
+    return number_table("# x_m,y_m,w_tr_right_m,w_tr_left_m", "%r,%r,%r,%r", track.points) + "".join(walls)
