@@ -95,6 +95,7 @@ def _locked(**platform):
                 "numba": "0.62.1",
                 "llvmlite": "0.45.1",
                 "jaxlib": "0.4.38",
+                "onnxruntime": "1.23.2",
             },
         ),
     ],
