@@ -83,7 +83,8 @@ def export(
         typer.Option(
             "--output",
             "-o",
-            help="An .npz for the policy, or a .csv or .json for a Q-table. [default: RUN.npz]",
+            help="An .npz for the policy, an .onnx for a whole driver, or a .csv or .json for a Q-table. "
+            "[default: RUN.npz]",
         ),
     ] = None,
 ) -> None:
@@ -96,10 +97,12 @@ def export(
     match output.suffix.lower():
         case ".npz":
             output.write_bytes(lab.policy_file(run_id))
+        case ".onnx":
+            output.write_bytes(lab.onnx_file(run_id))
         case ".csv":
             output.write_text(q_table_csv(lab.q_table(run_id)))
         case ".json":
             output.write_text(lab.q_table(run_id).model_dump_json())
         case _:
-            raise UserError(f"{output}: the name should end in .npz, .csv or .json")
+            raise UserError(f"{output}: the name should end in .npz, .onnx, .csv or .json")
     typer.echo(output)

@@ -39,7 +39,7 @@ from redline.results import (
     Turn,
 )
 from redline.spec.laps import LapRequest
-from redline.spec.options import FrameOptions, ImportOptions, Listing, Ranking, TokenRequest
+from redline.spec.options import FrameOptions, ImportOptions, Listing, PolicyOptions, Ranking, TokenRequest
 from redline.spec.questions import Question
 
 if TYPE_CHECKING:
@@ -195,6 +195,9 @@ class Client(Lab):
 
     def policy_file(self, run_id: str) -> bytes:
         return self._send("GET", "runs", run_id, "policy").content
+
+    def onnx_file(self, run_id: str) -> bytes:
+        return self._send("GET", "runs", run_id, "policy", query=PolicyOptions(format="onnx")).content
 
     def q_table(self, run_id: str) -> QTable:
         return self._ask(QTable, "GET", "runs", run_id, "q-table")

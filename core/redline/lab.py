@@ -98,6 +98,9 @@ class Lab(Protocol):
     def policy_file(self, run_id: str) -> bytes:
         """The learned arrays and the spec, as the bytes of an `.npz`."""
 
+    def onnx_file(self, run_id: str) -> bytes:
+        """A whole driver, from raw readings to commands, as the bytes of an `.onnx`."""
+
     def q_table(self, run_id: str) -> QTable:
         """The values and visits of a tabular policy."""
 

@@ -229,6 +229,11 @@ class StoreLab(Lab):
     def policy_file(self, run_id: str) -> bytes:
         return self.policy(run_id).to_npz()
 
+    def onnx_file(self, run_id: str) -> bytes:
+        from redline.driving.export.driver import export_driver
+
+        return export_driver(self.policy(run_id))
+
     def q_table(self, run_id: str) -> QTable:
         from redline.driving.q_table import q_table_of
 

@@ -37,7 +37,7 @@ def pictures_load(page):
     return page.evaluate("[...document.images].map(image => image.naturalWidth > 0)")
 
 
-def test_from_the_form_to_a_replay_and_a_table(page):
+def test_from_the_form_to_a_replay_and_a_table(page, server):
     page.get_by_role("link", name="Submit", exact=True).click()
     page.get_by_label("Name").fill(NASTY)
     page.get_by_label("Steps").fill("-5")
@@ -60,6 +60,9 @@ def test_from_the_form_to_a_replay_and_a_table(page):
 
     page.get_by_role("link", name=rows[0]["run"]).last.click()
     page.get_by_text("State counts").wait_for()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Driver as ONNX").click()
+    assert download.value.path().read_bytes() == server.client.onnx_file(rows[0]["run"])
     assert pictures_load(page) == [True] * 6
     page.get_by_role("link", name="Replay").first.click()
     page.get_by_label("Step").fill("400")

@@ -1,6 +1,7 @@
 import signal
 
 import numpy as np
+import onnxruntime
 import pytest
 from sqlalchemy import select, update
 
@@ -28,6 +29,11 @@ def test_from_training_to_export(redline):
         assert policy["visits"].sum() == run["steps"]
     redline("export", run["id"], "-o", "table.csv")
     assert (redline.folder / "table.csv").read_text().startswith("sector_row_60,v,w,value")
+    driver = onnxruntime.InferenceSession(
+        redline.folder / redline("export", run["id"], "-o", "a.onnx").strip()
+    )
+    (command,) = driver.run(None, {"points": np.float32([[320]])})
+    assert command.tolist() == [[3, 0]]
 
     track = redline.json(
         "track", "import", redline.file(outline_csv(SHAPES["eight"]), "a.csv"), "--name", "8"

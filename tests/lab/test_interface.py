@@ -1,10 +1,12 @@
 """What every `Lab` does."""
 
 import inspect
+import json
 from base64 import b64decode
 from contextlib import closing, suppress
 
 import numpy as np
+import onnxruntime
 import pytest
 
 from harness.command import Command, wait_for
@@ -144,6 +146,7 @@ def test_only_the_owner_or_an_admin_changes_an_experiment(lab, guest, endless):
 ABOUT_A_RESULT = {
     "episodes": (),
     "policy_file": (),
+    "onnx_file": (),
     "q_table": (),
     "evaluate": (SIMPLE,),
     "path": (SIMPLE,),
@@ -174,6 +177,13 @@ def test_an_unfinished_run_has_no_result(lab, endless):
     for method, arguments in ABOUT_A_RESULT.items():
         with pytest.raises(ConflictError, match="has no result"):
             getattr(lab, method)(endless, *arguments)
+
+
+def test_a_table_and_the_pid_export_as_onnx(lab, run):
+    (pid,) = finished(lab, PID).runs
+    for each in (run, pid):
+        session = onnxruntime.InferenceSession(lab.onnx_file(each.id))
+        assert json.loads(session.get_modelmeta().custom_metadata_map["spec"]) == each.spec
 
 
 def test_a_finished_run_gives_what_it_learned(lab, run):

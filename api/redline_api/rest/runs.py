@@ -8,6 +8,7 @@ from redline.driving.q_table import q_table_csv
 from redline.formats.arrays import pack
 from redline.results import Episodes, Experiment, Lap, QTable, Run
 from redline.spec.laps import LapRequest
+from redline.spec.options import PolicyOptions
 from redline_api.rest.common import CsvResponse, Lab
 from redline_api.rest.experiments import WAKES
 
@@ -30,9 +31,9 @@ def q_table(lab: Lab, run_id: str, format: Literal["json", "csv"] = "json") -> Q
 
 
 @router.get("/policy", response_class=_Download)
-def policy(lab: Lab, run_id: str) -> Response:
-    """The learned values and the spec, as an `.npz`."""
-    return _Download(lab.policy_file(run_id))
+def policy(lab: Lab, run_id: str, options: Annotated[PolicyOptions, Query()]) -> Response:
+    """The learned values and the spec as an `.npz`, or a whole driver as an `.onnx`."""
+    return _Download(lab.onnx_file(run_id) if options.format == "onnx" else lab.policy_file(run_id))
 
 
 @router.get("/episodes")

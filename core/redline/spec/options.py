@@ -1,6 +1,6 @@
 """The options of the lab's other operations."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -23,6 +23,10 @@ class FrameOptions(Section):
     rows: tuple[Annotated[Count, Field(ge=2, le=239)], ...] = Field(
         default=POINT_ROWS[3], min_length=1, max_length=MAX_ROWS
     )
+
+
+class PolicyOptions(Section):
+    format: Literal["npz", "onnx"] = "npz"
 
 
 class FreeRun(Section):

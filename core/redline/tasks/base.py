@@ -62,6 +62,7 @@ class Task(ABC):
     # Completes "The best run is".
     best_run_rule: str
     has_sample_matches = False
+    exports_onnx = False
 
     @abstractmethod
     def trainer(

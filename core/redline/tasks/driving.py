@@ -37,6 +37,7 @@ class DrivingTask(Task):
         "among those, the one with the greatest total distance over total time in completed laps; "
         "among those, the one whose failed laps got furthest"
     )
+    exports_onnx = True
 
     def trainer(
         self, spec: DrivingSpec, references: References, simulators: Simulators
