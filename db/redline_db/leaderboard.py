@@ -17,6 +17,10 @@ def board_of(lap: Lap, spec: Document) -> str | None:
     return _board(lap.track_sha256, car_name(spec["car"]), lap.simulator) if counts else None
 
 
+def _agent_name(agent: Document) -> str:
+    return f"{agent['kind']}{' (sees its pose)' * agent.get('sees_pose', False)}"
+
+
 def best_laps(connection: Connection, track_sha256: str, ranking: Ranking) -> list[Placing]:
     best = (
         select(LapRow.run_id, LapRow.seconds)
@@ -31,4 +35,4 @@ def best_laps(connection: Connection, track_sha256: str, ranking: Ranking) -> li
         .join(ExperimentRow)
         .order_by(best.c.seconds, RunRow.number)
     ).mappings()
-    return [Placing.model_validate({**row, "agent": row["spec"]["agent"]["kind"]}) for row in rows]
+    return [Placing.model_validate({**row, "agent": _agent_name(row["spec"]["agent"])}) for row in rows]

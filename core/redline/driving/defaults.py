@@ -90,18 +90,25 @@ def fill_defaults(given: Keys) -> Keys:
     sensor = SENSORS.get(perception.get("kind")) or SENSORS[SENSORS.default]
     kind = _agent_kind(given, vehicle, sensor)
     agent = DRIVERS.get(kind) or DRIVERS[DRIVERS.default]
+    if "perception" in agent.run_defaults and "kind" not in section_of(given, "perception"):
+        perception["kind"] = agent.run_defaults["perception"]["kind"]
+        sensor = SENSORS[perception["kind"]]
     camera = _camera(given)
     racing = vehicle.races and agent.observes
     preset = agent.preset_defaults(section_of(given, "agent"))
     in_gazebo = given.get("simulator") == "gazebo" and agent.learns
 
     def suited(keys: Keys) -> Keys:
-        """A car's settings for its own sensor mean nothing to another."""
-        return keys if perception["kind"] == own_kind else keys | {"perception": {}}
+        """Settings for one kind of sensor mean nothing to another."""
+        return (
+            keys
+            if section_of(keys, "perception").get("kind", own_kind) == perception["kind"]
+            else keys | {"perception": {}}
+        )
 
     defaults: Keys = {"agent": {"kind": kind}, "steps": 2_000_000 if agent.learns else 0}
     for layer in (
-        agent.run_defaults,
+        suited(agent.run_defaults),
         suited(vehicle.defaults),
         _RACING if racing else {},
         {"actions": "continuous"} if agent.takes_continuous and (racing or not agent.takes_listed) else {},

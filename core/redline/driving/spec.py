@@ -240,6 +240,10 @@ class DrivingSpec(RunSpec):
             raise refuse("actions", f"{agent.kind} chooses from a list; {others} take continuous actions")
         if self.commands and agent.takes_continuous and not agent.takes_listed:
             raise refuse("actions", f"should be `continuous`, which is all that {agent.kind} takes")
+        if agent.needs_sensor not in (None, sensor.kind):
+            raise refuse(
+                "perception.kind", f"should be {agent.needs_sensor}, which is all that {agent.kind} uses"
+            )
         if any(sensor.frame_shape) and not agent.observes_frames:
             raise refuse("agent.kind", f"only {_agents_that('observes_frames')} learn from {sensor.kind}")
         if (sensor.sees_speeds or sensor.history > 1) and not agent.observes:

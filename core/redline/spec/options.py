@@ -29,6 +29,10 @@ class FrameOptions(Section):
     )
 
 
+class PolicyOptions(Section):
+    format: Literal["npz", "onnx"] = "npz"
+
+
 class FreeRun(Section):
     track: TrackName
     car: Car

@@ -38,6 +38,8 @@ class Driver(Agent):
     # Whether it sees observations, which may have speeds and history, and whether these may be frames.
     observes: ClassVar[bool] = False
     observes_frames: ClassVar[bool] = False
+    # The one kind of sensor that it can use, if it cannot use all.
+    needs_sensor: ClassVar[str | None] = None
     # Whether its scores are Q-values.
     has_values: ClassVar[bool] = False
     # The experiment keys that suit it, and its own that suit Gazebo's one slow car.
@@ -83,5 +85,6 @@ class Driver(Agent):
 
 
 DRIVERS = Kinds[type[Driver]](
-    "q_learning", *(f"redline.driving.controllers.{name}" for name in ("table", "pid", "network"))
+    "q_learning",
+    *(f"redline.driving.controllers.{name}" for name in ("table", "pid", "network", "gap", "pursuit")),
 )

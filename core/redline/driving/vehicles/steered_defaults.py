@@ -71,6 +71,10 @@ def agent_defaults(chassis: Chassis) -> dict[str, Keys]:
         "pid": {
             "agent": {"speed": round(0.25 * chassis.top_speed_m_s, 3), "proportional": 1, "derivative": 0}
         },
+        "follow_the_gap": {"agent": {"speed": chassis.top_speed_m_s, "gain": 0.6}},
+        "pure_pursuit": {
+            "agent": {"speed": chassis.top_speed_m_s, "grip_m_s2": round(7 * chassis.friction, 2)}
+        },
         "es": racing | {"steps": 20_000_000},
         "ppo": racing
         | {"steps": 30_000_000, "agent": learner | {"batch": 1024, "epochs": 1, "learning_rate": 0.003}},

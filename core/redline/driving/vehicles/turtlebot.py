@@ -19,7 +19,8 @@ VEHICLES.add(
             "episode": {"wall_margin_m": 0.1},
             "evaluate": {"tracks": [MAZE]},
         },
-        agent_defaults={"pid": {"agent": {"speed": 0.3, "proportional": 1}}},
+        agent_defaults={"pid": {"agent": {"speed": 0.3, "proportional": 1}}}
+        | {kind: {"agent": {"speed": 0.3}} for kind in ("follow_the_gap", "pure_pursuit")},
         horizon_s=5.0,
     ),
 )
