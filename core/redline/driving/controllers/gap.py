@@ -32,13 +32,13 @@ class GapAgent(Driver):
     run_defaults: ClassVar[dict[str, Any]] = {"perception": {"kind": "laser", "sectors": 90}}
 
     def command(self, ranges: Any, angles: Array, half_width: float, most_steering: float) -> tuple[Any, Any]:
-        """Speed and steering from (1, sectors) ranges, which may be an array or an exported graph's tensor."""
+        """Speed and steering from (1, sectors) ranges, an array or an exported graph's tensor."""
         between = angles - angles[:, None]
         # For each way (a row), how far along it each point (a column) is, and whether it is clear of it.
         sideways = np.where(np.cos(between) > 0, np.abs(np.sin(between)), _FAR_M)
         is_clear = ranges * sideways > half_width + self.clearance_m
         reach = (ranges * np.cos(between) + is_clear.astype(np.float64) * _FAR_M).min(axis=1).reshape(1, -1)
-        best = (reach - _METRES_PER_RADIAN * np.abs(angles)).argmax(axis=1)
+        best = (reach - _METRES_PER_RADIAN * np.abs(angles)).argmax()
         steering = (ranges * 0.0 + self.gain * angles).take(best.reshape(1), axis=1)
         ahead = ranges.take([np.abs(angles).argmin()], axis=1)
         return (ahead / self.headway_s).clip(0.0, self.speed), steering.clip(-most_steering, most_steering)

@@ -80,6 +80,10 @@ class Tensor:
         """Over the last axis."""
         return Tensor("ReduceSum", (self, _integers([-1])), (*self.shape[:-1], 1), self.dtype)
 
+    def min(self, axis: int) -> "Tensor":
+        shape = self.shape[:axis] + self.shape[axis + 1 :]
+        return Tensor("ReduceMin", (self,), shape, self.dtype, {"axes": [axis], "keepdims": 0})
+
     def argmax(self) -> "Tensor":
         """Over the last axis, which keeps a length of 1. Of equal values, the first."""
         return Tensor("ArgMax", (self,), (*self.shape[:-1], 1), np.dtype(np.int64), {"axis": -1})
