@@ -75,7 +75,7 @@ class FinishRate(BaseModel):
 
         times = [lap.seconds for lap in laps if lap.seconds]
         rate = len(times) / len(laps)
-        low, high = (round(float(end), 4) for end in wilson(rate, len(laps)))
+        low, high = (abs(round(float(end), 4)) for end in wilson(rate, len(laps)))
         mean = round(sum(times) / len(times), 3) if times else None
         return cls(
             course=laps[0].course,

@@ -43,7 +43,7 @@ def _advance_all(shared: Simulation, states: Array, readings: Array, obs: Array,
 @kernel
 def _scale_all(vehicle: VehicleParams, states: Array, actions: Array) -> None:
     for index in range(len(states)):
-        scale_action(vehicle, actions[index], states[index].command)
+        scale_action(vehicle, actions[index], states[index])
 
 
 class DrivingBatchEnv:

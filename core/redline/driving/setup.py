@@ -67,7 +67,9 @@ def _reward_params(spec: DrivingSpec, own: RewardFile | None) -> RewardParams:
 
 
 def _vehicle_params(spec: DrivingSpec) -> VehicleParams:
-    return spec.vehicle.params(spec.period_s, spec.command_delay, spec.episode.wall_margin_m)
+    return spec.vehicle.params(
+        spec.period_s, spec.command_delay, spec.episode.wall_margin_m, throttle=spec.actions == "throttle"
+    )
 
 
 def _sensor_params(spec: DrivingSpec) -> SensorParams:

@@ -36,6 +36,7 @@ ACTION_SETS = {
     "medium": _SIMPLE + _SHARP,
     "hard": (*_SIMPLE, (1.5, 1.0), (1.5, -1.0), *_SHARP),
     "continuous": (),
+    "throttle": (),
 }
 
 
@@ -47,7 +48,7 @@ def _known_period(period: float) -> float:
 
 Command = Annotated[tuple[Number, ...], Field(min_length=2, max_length=MAX_CONTROLS)]
 Actions = Annotated[
-    Annotated[Literal["simple", "medium", "hard", "continuous"], Tag("named")]
+    Annotated[Literal["simple", "medium", "hard", "continuous", "throttle"], Tag("named")]
     | Annotated[tuple[Command, ...], Field(min_length=1, max_length=MAX_ACTIONS), Tag("listed")],
     Discriminator(lambda given: "listed" if isinstance(given, list | tuple) else "named"),
 ]
@@ -181,6 +182,8 @@ class DrivingSpec(RunSpec):
         chassis = self.vehicle.chassis
         if chassis and "gazebo" in (self.simulator, self.evaluate.simulator):
             raise refuse("simulator", f"Gazebo moves only ideal cars, and the {self.car_name} has tyres")
+        if self.actions == "throttle" and not chassis:
+            raise refuse("actions", f"`throttle` is for a car with a motor, and the {self.car_name} is ideal")
         for name in ("steering_delay_s", "motor_delay_s"):
             if getattr(chassis, name, 0.0) > self.period_s:
                 raise refuse(f"car.{name}", "should be at most `period_s`; `command_delay` adds whole steps")
@@ -346,7 +349,7 @@ class DrivingSpec(RunSpec):
         return self.agent.policy_form | {
             "task": self.task,
             "perception": self.perception,
-            "actions": self.commands,
+            "actions": self.commands or self.actions,
             "car": self.car_name,
             "car.top_speed_m_s": self.vehicle.top_speed,
             "car.max_steering_rad": self.vehicle.controls[1].high,

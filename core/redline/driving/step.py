@@ -132,7 +132,7 @@ def command_listed(sim: Simulation, action: int) -> None:
 
 @inlined
 def command_continuous(sim: Simulation, action: Array) -> None:
-    scale_action(sim.world.vehicle, action, sim.state.command)
+    scale_action(sim.world.vehicle, action, sim.state)
 
 
 @kernel

@@ -62,6 +62,11 @@ class Chassis(Section):
         low, high, *_ = cls.model_fields[figure].metadata
         return low.ge, high.le
 
+    def full_throttle_m_s(self, period_s: float) -> tuple[float, float]:
+        """How much more speed, and how much less, must be asked for to get all of its acceleration."""
+        motor, brake = (max(lag, period_s) for lag in (self.motor_lag_s, self.brake_lag_s))
+        return self.acceleration_m_s2 * motor, self.acceleration_m_s2 * brake
+
     @model_validator(mode="after")
     def _wheels_are_under_it(self) -> Self:
         if self.wheelbase_m > self.length_m:

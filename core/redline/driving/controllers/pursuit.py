@@ -12,6 +12,8 @@ from redline.formats.arrays import Arrays
 from redline.spec.base import Number
 
 _LEAST_LOOK_AHEAD_M = 0.4
+# About how long a motor takes to reach the speed asked for. Brakes are four times as quick.
+_RESPONSE_S = 0.2
 
 
 @DRIVERS.register("pure_pursuit")
@@ -22,7 +24,7 @@ class PursuitAgent(Driver):
     sees_pose: Literal[True] = True
     speed: Number = Field(default=3.0, gt=0, le=20, description="The most, in m/s.")
     grip_m_s2: Number = Field(default=7.0, gt=0, le=100, description="What it plans to corner and brake at.")
-    look_ahead_s: Number = Field(default=0.12, ge=0, le=10, description="On top of 0.4 m.")
+    look_ahead_s: Number = Field(default=0.2, ge=0, le=10, description="On top of 0.4 m.")
     clearance_m: Number = Field(default=0.3, ge=0, le=10, description="Between the car and a wall.")
     learns: ClassVar[bool] = False
     takes_listed: ClassVar[bool] = False
@@ -55,7 +57,10 @@ class PursuitAgent(Driver):
             target = np.interp(reach, distances, seen[nearest:])
             curvature = 2 * target.imag / abs(target) ** 2
             steering = np.arctan(wheelbase * curvature) if wheelbase else car.v * curvature
-            speed = speeds[window[nearest : nearest + 1 + np.searchsorted(distances, reach)]].min()
+            planned = np.interp(_RESPONSE_S / 4 * car.v, distances, speeds[window[nearest:]])
+            # Speeding up takes only the grip that cornering leaves.
+            spare = np.sqrt(max(self.grip_m_s2**2 - (car.v**2 * curvature) ** 2, 0.0))
+            speed = min(planned, car.v + _RESPONSE_S * spare)
             sim.state.command[:2] = speed, np.clip(steering, -vehicle.limit[1], vehicle.limit[1])
             return True
 

@@ -49,6 +49,9 @@ class VehicleParams(TaggedRecord):
     half_range: Annotated[Array, ("f8", MAX_CONTROLS)]
     middle: Annotated[Array, ("f8", MAX_CONTROLS)]
     limit: Annotated[Array, ("f8", MAX_CONTROLS)]
+    # With `actions: throttle`, the change of speed that actions of 1 and -1 ask for. Otherwise 0.
+    faster: float
+    slower: float
     # The body with its margin, and the distance to its furthest point.
     half_length: float
     half_width: float
@@ -116,7 +119,10 @@ class Vehicle:
     def felt_fields(self) -> tuple[str, ...]:
         return self.felt or tuple(control.name for control in self.controls)
 
-    def params(self, period: float, delay: int = 0, margin: float = 0.0) -> VehicleParams:
+    def params(
+        self, period: float, delay: int = 0, margin: float = 0.0, *, throttle: bool = False
+    ) -> VehicleParams:
+        faster, slower = self.chassis.full_throttle_m_s(period) if throttle and self.chassis else (0.0, 0.0)
         half_width = self.body.half_width + margin
         low, high, limit = np.array([(each.low, each.high, each.limit) for each in self.controls]).T
         return self.params_type(
@@ -126,6 +132,8 @@ class Vehicle:
             half_range=(high - low) / 2,
             middle=(high + low) / (high - low),
             limit=limit,
+            faster=faster,
+            slower=slower,
             half_length=self.body.half_length,
             half_width=half_width,
             corner=half_width if self.body.round else float(np.hypot(self.body.half_length, half_width)),
@@ -168,12 +176,17 @@ def _trace_dtype(car: np.dtype[Any]) -> np.dtype[Any]:
 
 
 @inlined
-def scale_action(vehicle: VehicleParams, action: Array, command: Array) -> None:
-    """From a continuous action, whose ±1 span each control's range."""
+def scale_action(vehicle: VehicleParams, action: Array, state: EnvState) -> None:
+    """Set the command from a continuous action, whose ±1 span each control's range."""
+    command = state.command
     for index in range(len(command)):
         command[index] = vehicle.half_range[index] * (
             min(max(action[index], -1.0), 1.0) + vehicle.middle[index]
         )
+    if vehicle.faster:
+        throttle = min(max(action[0], -1.0), 1.0)
+        change = throttle * (vehicle.faster if throttle > 0.0 else vehicle.slower)
+        command[0] = min(max(state.car.v + change, 0.0), vehicle.limit[0])
 
 
 @inlined

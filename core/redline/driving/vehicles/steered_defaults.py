@@ -61,6 +61,7 @@ def run_defaults(chassis: Chassis) -> Keys:
 
 def agent_defaults(chassis: Chassis) -> dict[str, Keys]:
     racing = {
+        "actions": "throttle",
         "perception": {"sectors": 20, "focus": 0.6},
         "reward": {"crash": -100},
         "episode": {"max_steps": 500, "wall_margin_m": 0.07, "extra_noise": 0.01},
@@ -73,7 +74,7 @@ def agent_defaults(chassis: Chassis) -> dict[str, Keys]:
         },
         "follow_the_gap": {"agent": {"speed": chassis.top_speed_m_s, "gain": 0.6}},
         "pure_pursuit": {
-            "agent": {"speed": chassis.top_speed_m_s, "grip_m_s2": round(7 * chassis.friction, 2)}
+            "agent": {"speed": chassis.top_speed_m_s, "grip_m_s2": round(4.75 * chassis.friction, 2)}
         },
         "es": racing | {"steps": 20_000_000},
         "ppo": racing

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from redline.driving.export.graph import COMMAND_SHAPE, Graph
 from redline.driving.export.sensors.base import SensorGraph
-from redline.driving.export.tensor import Tensor, as_tensor
+from redline.driving.export.tensor import Tensor, as_tensor, concatenate
 from redline.driving.spec import DrivingSpec
 from redline.formats.arrays import Arrays
 from redline.spec.registry import Registry
@@ -16,12 +16,17 @@ def listed_command(spec: DrivingSpec, action: Tensor) -> Tensor:
     return as_tensor(spec.commands).take(action, axis=0).reshape(*COMMAND_SHAPE)
 
 
-def continuous_command(spec: DrivingSpec, action: Tensor) -> Tensor:
-    vehicle = spec.vehicle.params(spec.period_s)
+def continuous_command(graph: Graph, spec: DrivingSpec, action: Tensor) -> Tensor:
+    vehicle = spec.vehicle.params(spec.period_s, throttle=spec.actions == "throttle")
     controls = action.shape[1]
-    return (action.clip(-1.0, 1.0) + vehicle.middle[:controls]) * vehicle.half_range[:controls]
+    command = (action.clip(-1.0, 1.0) + vehicle.middle[:controls]) * vehicle.half_range[:controls]
+    if not vehicle.faster:
+        return command
+    throttle = action[:, :1]
+    change = throttle.clip(0.0, 1.0) * vehicle.faster + throttle.clip(-1.0, 0.0) * vehicle.slower
+    return concatenate([(graph.input("speed", 1, 1) + change).clip(0.0, vehicle.limit[0]), command[:, 1:]])
 
 
 CONTROLLER_GRAPHS = Registry[ControllerGraph](
-    *(f"redline.driving.export.controllers.{name}" for name in ("table", "pid", "network"))
+    *(f"redline.driving.export.controllers.{name}" for name in ("table", "pid", "network", "gap"))
 )

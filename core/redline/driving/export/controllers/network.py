@@ -11,7 +11,9 @@ from redline.networks import ACTOR, forward
 
 def network_command(graph: Graph, spec: DrivingSpec, sensor: SensorGraph, policy: Arrays) -> Tensor:
     outputs = forward(policy, ACTOR, sensor.observation())
-    return listed_command(spec, outputs.argmax()) if spec.commands else continuous_command(spec, outputs)
+    return (
+        listed_command(spec, outputs.argmax()) if spec.commands else continuous_command(graph, spec, outputs)
+    )
 
 
 CONTROLLER_GRAPHS.add("dqn", network_command)
