@@ -42,7 +42,7 @@ def changed(spec: "DrivingSpec", values: Mapping[str, float]) -> "DrivingSpec":
         else:
             update[key] = value
     for key, figures in sections.items():
-        own = spec.vehicle.chassis if key == "car" else getattr(spec, key)
+        own: Any = spec.vehicle.chassis if key == "car" else getattr(spec, key)
         update[key] = type(own).checked(**(dict(own) | figures))
     return spec.model_copy(update=update)
 

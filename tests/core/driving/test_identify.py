@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import yaml
 from scipy.integrate import solve_ivp
 
 from harness.command import Command
@@ -11,6 +10,7 @@ from redline.driving.identify import identify
 from redline.errors import UserError
 from redline.spec.chassis import Chassis
 from redline.spec.experiment import parse_run
+from redline.spec.experiment_file import decode_experiment
 from tests.core.driving.test_single_track import PERIOD, rates
 
 TRUE = Chassis.checked(
@@ -46,7 +46,10 @@ def test_the_command_prints_keys_that_run_and_beat_the_other_models(rows, tmp_pa
     assert min(errors["start"]["median"], errors["kinematic"]["median"]) > 0.1
     assert found["car"]["friction"] == pytest.approx(0.8, rel=0.05)
     assert found["command_delay"] * PERIOD + found["car"]["motor_delay_s"] == pytest.approx(0.08, abs=0.02)
-    assert parse_run(yaml.safe_load(command("identify", "log.csv"))).car.model_dump() == found["car"]
+    assert (
+        parse_run(decode_experiment(command("identify", "log.csv").encode(), is_json=False)).car.model_dump()
+        == found["car"]
+    )
 
 
 def test_a_spreadsheets_copy_reads_the_same(rows):
