@@ -14,6 +14,9 @@ from redline.kernels.records import TaggedRecord
 from redline.spec.chassis import Chassis
 from redline.spec.limits import MAX_CONTROLS, MAX_DELAY_STEPS
 
+# Of its top speed, the least that `throttle` asks for. A driver that stood still would see no reason to move.
+CRAWL_SHARE = 0.1
+
 
 class Control(NamedTuple):
     """One number of a command. The car's state has a field of this name, with the value in effect."""
@@ -186,7 +189,7 @@ def scale_action(vehicle: VehicleParams, action: Array, state: EnvState) -> None
     if vehicle.faster:
         throttle = min(max(action[0], -1.0), 1.0)
         change = throttle * (vehicle.faster if throttle > 0.0 else vehicle.slower)
-        command[0] = min(max(state.car.v + change, 0.0), vehicle.limit[0])
+        command[0] = min(max(state.car.v + change, CRAWL_SHARE * vehicle.limit[0]), vehicle.limit[0])
 
 
 @inlined

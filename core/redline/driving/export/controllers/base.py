@@ -6,6 +6,7 @@ from redline.driving.export.graph import COMMAND_SHAPE, Graph
 from redline.driving.export.sensors.base import SensorGraph
 from redline.driving.export.tensor import Tensor, as_tensor, concatenate
 from redline.driving.spec import DrivingSpec
+from redline.driving.vehicles.base import CRAWL_SHARE
 from redline.formats.arrays import Arrays
 from redline.spec.registry import Registry
 
@@ -24,7 +25,8 @@ def continuous_command(graph: Graph, spec: DrivingSpec, action: Tensor) -> Tenso
         return command
     throttle = action[:, :1]
     change = throttle.clip(0.0, 1.0) * vehicle.faster + throttle.clip(-1.0, 0.0) * vehicle.slower
-    return concatenate([(graph.input("speed", 1, 1) + change).clip(0.0, vehicle.limit[0]), command[:, 1:]])
+    speed = (graph.input("speed", 1, 1) + change).clip(CRAWL_SHARE * vehicle.limit[0], vehicle.limit[0])
+    return concatenate([speed, command[:, 1:]])
 
 
 CONTROLLER_GRAPHS = Registry[ControllerGraph](
