@@ -49,6 +49,8 @@ class Worker:
             database.engine.dispose()
         arguments = (work, database.engine.url, self.slot, reporter.send)
         self.process = context.Process(target=worker_process.main, args=arguments)
+
+    def start(self) -> None:
         # The child unblocks them once it has handlers of its own.
         before = signal.pthread_sigmask(signal.SIG_BLOCK, worker_process.SIGNALS)
         try:
@@ -134,7 +136,13 @@ class Supervisor:
 
     def start(self, count: int) -> None:
         for _ in range(count):
+            # Listed first, so that a Ctrl-C during its start cannot leave it running unknown.
             self.workers.append(self._new_worker())
+            try:
+                self.workers[-1].start()
+            finally:
+                if self.workers[-1].process.pid is None:
+                    self.workers.pop().slot.stop = True
 
     def watch(self) -> None:
         """Wait for a moment, or for a worker to end, and drop those that have ended or had to be ended."""
@@ -156,6 +164,7 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         for worker in self.workers:
             worker.slot.stop = True
+        self.workers = [worker for worker in self.workers if worker.process.pid]
         try:
             while self.workers:
                 with suppress(UnavailableError):
