@@ -64,7 +64,8 @@ class Chassis(Section):
 
     def full_throttle_m_s(self, period_s: float) -> tuple[float, float]:
         """How much more speed, and how much less, must be asked for to get all of its acceleration."""
-        motor, brake = (max(lag, period_s) for lag in (self.motor_lag_s, self.brake_lag_s))
+        # The speed moves on while a command holds, and while it is on its way.
+        motor, brake = (lag + 2 * period_s for lag in (self.motor_lag_s, self.brake_lag_s))
         return self.acceleration_m_s2 * motor, self.acceleration_m_s2 * brake
 
     @model_validator(mode="after")

@@ -64,7 +64,7 @@ def agent_defaults(chassis: Chassis) -> dict[str, Keys]:
         "actions": "throttle",
         "perception": {"sectors": 20, "focus": 0.6},
         "reward": {"crash": -100},
-        "episode": {"max_steps": 500, "wall_margin_m": 0.07, "extra_noise": 0.01},
+        "episode": {"max_steps": 500, "wall_margin_m": 0.05, "extra_noise": 0.005},
         "evaluate": {"tracks": _LAP_TRACKS},
     }
     learner = {"reward_scale": 0.005, "discount": 0.985}
@@ -78,7 +78,10 @@ def agent_defaults(chassis: Chassis) -> dict[str, Keys]:
         },
         "es": racing | {"steps": 20_000_000},
         "ppo": racing
-        | {"steps": 30_000_000, "agent": learner | {"batch": 1024, "epochs": 1, "learning_rate": 0.003}},
+        | {
+            "steps": 24_000_000,
+            "agent": learner | {"batch": 1024, "epochs": 1, "learning_rate": 0.003, "entropy": 0.005},
+        },
         "dqn": racing
         | {"steps": 2_000_000, "agent": learner, "actions": _listed(chassis, (0.3, 0.7), (0, 0.3, 1))},
     }
