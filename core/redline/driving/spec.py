@@ -155,8 +155,6 @@ class DrivingSpec(RunSpec):
         if given.get("simulator") not in (None, keys["simulator"]):
             anew = DRIVERS[keys["agent"]["kind"]].pace_keys
             keys["agent"] = {key: value for key, value in keys["agent"].items() if key not in anew}
-        if section_of(given, "evaluate").get("starts"):
-            del keys["evaluate"]["laps"], keys["evaluate"]["attempts"]
         if "vary" in given:
             del keys["vary"]
         if section_of(given, "car") and isinstance(keys["car"], str):

@@ -28,6 +28,7 @@ OTHERS = {
     "episode.start_heading_rad": [0.1], "episode.max_steps": [7], "episode.wall_margin_m": [0.4],
     "episode.extra_noise": [0.2], "episode.max_error": [0.1], "episode.lost_seconds": [3],
     "evaluate.tracks": [["generated-7"]], "evaluate.laps": [2], "evaluate.attempts": [1],
+    "evaluate.start": [0.3], "evaluate.starts": [2], "vary": [{"command_delay": [0, 3]}],
     "evaluate.direction": ["reverse"], "evaluate.look": ["lit"],
     "evaluate.opponents": [["highest"]], "evaluate.matches": [21],
     "agent.preset": ["thesis"], "agent.learning_rate": [0.1], "agent.learning_rate_visits": [2],
