@@ -63,11 +63,13 @@ def agent_defaults(chassis: Chassis) -> dict[str, Keys]:
     racing = {
         "actions": "throttle",
         "perception": {"sectors": 20, "focus": 0.6},
-        "reward": {"crash": -100},
+        "reward": {"crash": -200, "steering_change": -0.2},
         "episode": {"max_steps": 500, "wall_margin_m": 0.05, "extra_noise": 0.005},
         "evaluate": {"tracks": _LAP_TRACKS},
     }
     learner = {"reward_scale": 0.005, "discount": 0.985}
+    ppo = {"envs": 512, "batch": 2048, "epochs": 2, "learning_rate": 0.002, "entropy": 0.01}
+    listed = _listed(chassis, (0.3, 0.7), (0, 0.3, 1))
     return {
         "pid": {
             "agent": {"speed": round(0.25 * chassis.top_speed_m_s, 3), "proportional": 1, "derivative": 0}
@@ -77,11 +79,6 @@ def agent_defaults(chassis: Chassis) -> dict[str, Keys]:
             "agent": {"speed": chassis.top_speed_m_s, "grip_m_s2": round(4.75 * chassis.friction, 2)}
         },
         "es": racing | {"steps": 20_000_000},
-        "ppo": racing
-        | {
-            "steps": 24_000_000,
-            "agent": learner | {"batch": 1024, "epochs": 1, "learning_rate": 0.003, "entropy": 0.005},
-        },
-        "dqn": racing
-        | {"steps": 2_000_000, "agent": learner, "actions": _listed(chassis, (0.3, 0.7), (0, 0.3, 1))},
+        "ppo": racing | {"steps": 26_000_000, "agent": learner | ppo},
+        "dqn": racing | {"steps": 2_000_000, "agent": learner, "actions": listed},
     }
