@@ -6,6 +6,7 @@ from typing import Any, Literal, Self, get_args
 from pydantic import BaseModel, Field, computed_field
 
 from redline.errors import ConflictError
+from redline.intervals import wilson
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Method = Literal["memory", "learning", "introspection", "calibrated"]
@@ -71,8 +72,6 @@ class FinishRate(BaseModel):
 
     @classmethod
     def of(cls, laps: list[Lap]) -> Self:
-        from redline.learning.intervals import wilson
-
         times = [lap.seconds for lap in laps if lap.seconds]
         rate = len(times) / len(laps)
         low, high = (abs(round(float(end), 4)) for end in wilson(rate, len(laps)))

@@ -14,8 +14,8 @@ from redline.cards.players import Player, move_of, scripted_move
 from redline.cards.spec import CardsSpec, Seating, seating_of
 from redline.cards.view import new_moves
 from redline.formats.arrays import Arrays
+from redline.intervals import wilson
 from redline.kernels.records import assign_by_name, copy_record
-from redline.learning.intervals import wilson
 from redline.results import Matches
 
 _BATCH = 5000

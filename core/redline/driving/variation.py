@@ -1,7 +1,7 @@
 """`vary`: figures of the car, its sensor and its delay that differ from one training episode to the next."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +9,8 @@ from redline.errors import FieldError
 from redline.kernels.rng import random_state
 from redline.spec.base import refuse, suggestion
 
-if TYPE_CHECKING:
-    from redline.driving.spec import DrivingSpec
-
+# A `DrivingSpec`, whose own module imports this one.
+Spec = Any
 # Each episode picks one of this many draws, so that a step pays nothing for what is derived from them.
 DRAWS = 256
 _STREAM = 7
@@ -20,7 +19,7 @@ _FIXED = ("car.top_speed_m_s", "car.max_steering_rad")
 _SENSOR_FIGURES = ("noise_m", "ahead_m")
 
 
-def variable_keys(spec: "DrivingSpec") -> list[str]:
+def variable_keys(spec: Spec) -> list[str]:
     keys = ["command_delay", "sensor_noise"]
     keys += [f"perception.{name}" for name in _SENSOR_FIGURES if name in type(spec.perception).model_fields]
     for key, section in (
@@ -31,7 +30,7 @@ def variable_keys(spec: "DrivingSpec") -> list[str]:
     return [key for key in keys if key not in _FIXED]
 
 
-def changed(spec: "DrivingSpec", values: Mapping[str, float]) -> "DrivingSpec":
+def changed(spec: Spec, values: Mapping[str, float]) -> Spec:
     """With other values at some dotted keys, and nothing varied. Only their own sections are checked."""
     update: dict[str, Any] = {"vary": {}}
     sections: dict[str, dict[str, float]] = {}
@@ -47,7 +46,7 @@ def changed(spec: "DrivingSpec", values: Mapping[str, float]) -> "DrivingSpec":
     return spec.model_copy(update=update)
 
 
-def check_variation(spec: "DrivingSpec") -> None:
+def check_variation(spec: Spec) -> None:
     """Each end of each range must make a valid run."""
     known = variable_keys(spec)
     for key, (low, high) in spec.vary.items():
@@ -63,7 +62,7 @@ def check_variation(spec: "DrivingSpec") -> None:
             raise refuse("vary", str(error)) from None
 
 
-def draws(spec: "DrivingSpec") -> list["DrivingSpec"]:
+def draws(spec: Spec) -> list[Spec]:
     rng = np.random.default_rng(random_state(spec.seed, _STREAM))
 
     def draw(key: str, low: float, high: float) -> float:

@@ -5,7 +5,7 @@ import numpy as np
 from redline.errors import FieldError, UserError
 from redline.explain.estimator import NO_FINAL_REWARD, NO_Q, Estimator
 from redline.explain.task import ExplainableTask, StateBatch
-from redline.learning.intervals import wilson
+from redline.intervals import wilson
 from redline.results import Explanation, Method, Option
 from redline.spec.questions import Question
 

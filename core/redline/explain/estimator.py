@@ -10,7 +10,7 @@ from redline.explain import methods
 from redline.explain.task import ExplainableTask
 from redline.explain.trials import Trials, run_trials
 from redline.formats.arrays import Array, Arrays
-from redline.learning.intervals import Z
+from redline.intervals import Z
 from redline.results import METHODS, Method, Reliability
 
 # Several success networks, whose disagreement is the uncertainty.

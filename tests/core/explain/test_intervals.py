@@ -6,7 +6,7 @@ For k successes in n tries it is (k + z²/2 ± z √(k (n - k) / n + z²/4)) / (
 import numpy as np
 import pytest
 
-from redline.learning.intervals import wilson
+from redline.intervals import wilson
 from tests.support import finish
 
 WORKED = [
